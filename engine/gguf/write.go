@@ -1,0 +1,148 @@
+package gguf
+
+import (
+	"encoding/binary"
+	"fmt"
+	"io"
+	"math"
+	"slices"
+
+	"github.com/x448/float16"
+)
+
+// Field is one key of a header. Value is a string, bool, uint16, uint32, int32
+// or float32, or a slice of string, int32 or float32.
+type Field struct {
+	Key   string
+	Value any
+}
+
+// Weights is a tensor to write.
+type Weights struct {
+	Name   string
+	Shape  []int // outermost first: rows, then columns
+	Values []float32
+	Half   bool // store as F16 rather than F32
+}
+
+// Write writes a GGUF version 3 file, with fields and tensors in the order
+// given. It builds the file in memory, and writes nothing if they are invalid.
+func Write(w io.Writer, fields []Field, tensors []Weights) error {
+	var head, data encoder
+	head = append(head, magic...)
+	head.uint32(3)
+	head.count(len(tensors))
+	head.count(len(fields))
+	for _, f := range fields {
+		head.text(f.Key)
+		if !head.value(f.Value) {
+			return fmt.Errorf("key %s: cannot write a value of type %T", f.Key, f.Value)
+		}
+	}
+	for _, t := range tensors {
+		if !t.fillsShape() {
+			return fmt.Errorf("tensor %s: %d values do not make shape %v", t.Name, len(t.Values), t.Shape)
+		}
+		head.entry(t, len(data))
+		data.weights(t)
+		data.align()
+	}
+	head.align()
+	_, err := w.Write(append(head, data...))
+	return err
+}
+
+func (t Weights) fillsShape() bool {
+	elements := 1
+	for _, n := range t.Shape {
+		elements *= max(n, 0)
+	}
+	return len(t.Shape) <= maxDimensions && elements > 0 && elements == len(t.Values)
+}
+
+type encoder []byte
+
+func (e *encoder) uint16(v uint16)   { *e = binary.LittleEndian.AppendUint16(*e, v) }
+func (e *encoder) uint32(v uint32)   { *e = binary.LittleEndian.AppendUint32(*e, v) }
+func (e *encoder) int32(v int32)     { e.uint32(uint32(v)) }
+func (e *encoder) float32(v float32) { e.uint32(math.Float32bits(v)) }
+func (e *encoder) count(n int)       { *e = binary.LittleEndian.AppendUint64(*e, uint64(n)) }
+
+func (e *encoder) text(s string) {
+	e.count(len(s))
+	*e = append(*e, s...)
+}
+
+func (e *encoder) align() {
+	*e = append(*e, make([]byte, padding(int64(len(*e)), defaultAlignment))...)
+}
+
+// value appends v after its type, and reports whether it has one.
+func (e *encoder) value(v any) bool {
+	switch v := v.(type) {
+	case string:
+		e.uint32(typeString)
+		e.text(v)
+	case bool:
+		e.uint32(typeBool)
+		var b byte
+		if v {
+			b = 1
+		}
+		*e = append(*e, b)
+	case uint16:
+		e.uint32(typeUint16)
+		e.uint16(v)
+	case uint32:
+		e.uint32(typeUint32)
+		e.uint32(v)
+	case int32:
+		e.uint32(typeInt32)
+		e.int32(v)
+	case float32:
+		e.uint32(typeFloat32)
+		e.float32(v)
+	case []string:
+		encodeArray(e, typeString, v, e.text)
+	case []int32:
+		encodeArray(e, typeInt32, v, e.int32)
+	case []float32:
+		encodeArray(e, typeFloat32, v, e.float32)
+	default:
+		return false
+	}
+	return true
+}
+
+func encodeArray[T any](e *encoder, kind uint32, values []T, encode func(T)) {
+	e.uint32(typeArray)
+	e.uint32(kind)
+	e.count(len(values))
+	for _, v := range values {
+		encode(v)
+	}
+}
+
+func (e *encoder) entry(t Weights, offset int) {
+	e.text(t.Name)
+	e.uint32(uint32(len(t.Shape)))
+	for _, n := range slices.Backward(t.Shape) {
+		e.count(n)
+	}
+	if t.Half {
+		e.uint32(tensorF16)
+	} else {
+		e.uint32(tensorF32)
+	}
+	e.count(offset)
+}
+
+func (e *encoder) weights(t Weights) {
+	for _, v := range t.Values {
+		if t.Half {
+			e.uint16(float16.Fromfloat32(v).Bits())
+		} else {
+			e.float32(v)
+		}
+	}
+}
