@@ -1,0 +1,180 @@
+// Injects a fault into the unmodified llama-server of build 9222, through
+// LD_PRELOAD. FAULT holds words separated by spaces: one effect, and conditions
+// that must all hold, as in "spam token=300 from=1000".
+//
+// Effects
+//   spam [token=A] [to=B]    force token A; with to=, or neither, a mix of A..B
+//   bytes [token=A]          force a token that is invalid UTF-8 (found in the vocabulary by default)
+//   nan                      make every logit NaN
+//   noise sigma=X [seed=N]   add Gaussian noise to every logit
+//   loop period=N [after=K]  after K good tokens (default N), cycle through the last N
+//   loop ids=A,B [after=K]   after K good tokens (default 0), cycle through these
+//   misread [source=P]       replace the prompt's last 32 tokens by those that end P percent
+//                            of the way in (default 30), so the model carries on from there
+//   crash [say=TEXT] [signal=SEGV|ILL|BUS|KILL] [at=load]
+//                            print TEXT, with spaces for its underscores, and abort
+//   hang [say=TEXT] [at=load]  never return; /health still answers, and only SIGKILL is sure to end it
+//   oom ctx=N                refuse a context of more than N tokens, in CUDA's words
+//   slow ms=N | percent=P    lengthen each decode call by N ms, or by P percent of its own time
+//   scale factor=F type=T    multiply by F what goes into weight matrices of type T, such as q4_K
+//
+// Conditions
+//   from=POS         the sequence has reached position POS (the first is 0)
+//   request=N        from the process's Nth request on
+//   every=N          on requests N, 2N, ...
+//   chance=P         on each request with probability P, drawn anew in each process
+//   path=prompt|gen  the batch holds several of the sequence's tokens, or just one
+//   concurrent       the batch holds more than one sequence
+//   image            the process has decoded embeddings
+//   cached           the request began at a position above 0
+//   model=TEXT       the model's path contains TEXT
+//   unless=NAME      the environment variable NAME is not set
+//   sticky=FILE      create FILE on firing; while it exists, only unless= can stop the fault
+//
+// A request begins when a sequence's positions go back, or when a batch of
+// several tokens follows generation. So forcing tokens one at a time on a warm
+// cache counts as one request. The server's start-up batches count for nothing.
+#include "fault.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+#include <time.h>
+#include <unistd.h>
+
+// The server decodes on one thread, so none of this needs a lock.
+static struct sequence sequences[256]; // LLAMA_MAX_SEQ
+static int requests;
+static bool model_matches, image_seen, batch_faulty;
+
+// fires adds the conditions on the whole process to those on the request.
+static bool fires(bool request_matches) {
+    if (spec.unless && getenv(spec.unless)) return false;
+    if (spec.sticky && access(spec.sticky, F_OK) == 0) return true;
+    if (!request_matches || !model_matches) return false;
+    if (spec.sticky) close(creat(spec.sticky, 0644));
+    return true;
+}
+
+static bool request_matches(const struct sequence *seq, int sequences_in_batch) {
+    return seq->last >= spec.from && seq->request >= spec.request && seq->request % spec.every == 0 && seq->lucky &&
+           (!spec.prompt_only || seq->in_batch > 1) && (!spec.gen_only || seq->in_batch == 1) &&
+           (!spec.concurrent || sequences_in_batch > 1) && (!spec.image || image_seen) &&
+           (!spec.cached || seq->start > 0);
+}
+
+static struct sequence *sequence_of(llama_batch batch, int i) { return &sequences[batch.seq_id[i][0]]; }
+
+static void begin_request(struct sequence *seq, int pos) {
+    seq->request = ++requests;
+    seq->start = pos;
+    seq->reply = -1;
+    seq->lucky = uniform(mix(mix(getpid()) + time(NULL)) + requests) < spec.chance;
+}
+
+static void remember(struct sequence *seq, int pos, llama_token token) {
+    if (pos >= seq->capacity) {
+        int capacity = 2 * pos + 1024;
+        seq->tokens = realloc(seq->tokens, capacity * sizeof *seq->tokens);
+        if (!seq->tokens) abort();
+        memset(seq->tokens + seq->capacity, 0, (capacity - seq->capacity) * sizeof *seq->tokens);
+        seq->capacity = capacity;
+    }
+    seq->tokens[pos] = token;
+    seq->last = pos;
+}
+
+// follow records a batch and marks the sequences that the fault applies to. It says whether there is one.
+static bool follow(llama_batch batch) {
+    int first[sizeof sequences / sizeof *sequences], n = 0;
+    for (int i = 0; i < batch.n_tokens; i++) sequence_of(batch, i)->in_batch = 0;
+    for (int i = 0; i < batch.n_tokens; i++) {
+        if (sequence_of(batch, i)->in_batch++ == 0) first[n++] = i;
+    }
+    for (int k = 0; k < n; k++) {
+        struct sequence *seq = sequence_of(batch, first[k]);
+        int pos = batch.pos[first[k]];
+        if (!seq->request || pos <= seq->last || (seq->reply >= 0 && seq->in_batch > 1)) begin_request(seq, pos);
+    }
+    for (int i = 0; i < batch.n_tokens; i++) {
+        struct sequence *seq = sequence_of(batch, i);
+        remember(seq, batch.pos[i], batch.token ? batch.token[i] : 0);
+        if (batch.logits[i] && seq->reply < 0) seq->reply = batch.pos[i];
+    }
+    bool any = false;
+    for (int k = 0; k < n; k++) {
+        struct sequence *seq = sequence_of(batch, first[k]);
+        seq->faulty = fires(request_matches(seq, n));
+        any |= seq->faulty;
+    }
+    image_seen |= batch.embd != NULL;
+    return any;
+}
+
+static int32_t decode_misread(struct llama_context *ctx, llama_batch batch) {
+    if (!batch.token) return REAL(llama_decode)(ctx, batch);
+    llama_token tokens[batch.n_tokens];
+    for (int i = 0; i < batch.n_tokens; i++) {
+        const struct sequence *seq = sequence_of(batch, i);
+        tokens[i] = seq->faulty ? misread_token(seq, batch.pos[i]) : batch.token[i];
+    }
+    batch.token = tokens;
+    return REAL(llama_decode)(ctx, batch);
+}
+
+static int32_t decode_slowly(struct llama_context *ctx, llama_batch batch) {
+    double start = seconds_now();
+    int32_t status = REAL(llama_decode)(ctx, batch);
+    REAL(llama_synchronize)(ctx);
+    sleep_for(spec.ms / 1e3 + (seconds_now() - start) * spec.percent / 100);
+    return status;
+}
+
+// The logits are changed where the engine keeps them, so the sampler and the
+// reported probabilities see the same values.
+static int32_t decode_and_spoil(struct llama_context *ctx, llama_batch batch) {
+    int32_t status = REAL(llama_decode)(ctx, batch);
+    const struct llama_vocab *vocab = REAL(llama_model_get_vocab)(REAL(llama_get_model)(ctx));
+    for (int i = 0; status == 0 && i < batch.n_tokens; i++) {
+        const struct sequence *seq = sequence_of(batch, i);
+        if (batch.logits[i] && seq->faulty) spoil_logits(REAL(llama_get_logits_ith)(ctx, i), vocab, seq, batch.pos[i]);
+    }
+    return status;
+}
+
+int32_t llama_decode(struct llama_context *ctx, llama_batch batch) {
+    // Start-up batches leave positions to the engine; those of requests spell them out.
+    bool of_request = batch.pos && batch.seq_id && batch.logits;
+    batch_faulty = of_request && !spec.at_load && spec.effect != OOM && follow(batch);
+    if (!batch_faulty || spec.effect == SCALE) return REAL(llama_decode)(ctx, batch);
+    if (spec.effect == CRASH || spec.effect == HANG) crash_or_hang();
+    if (spec.effect == MISREAD) return decode_misread(ctx, batch);
+    if (spec.effect == SLOW) return decode_slowly(ctx, batch);
+    return decode_and_spoil(ctx, batch);
+}
+
+struct llama_model *llama_model_load_from_file(const char *path, struct llama_model_params params) {
+    model_matches = !spec.model || strstr(path, spec.model);
+    if (spec.at_load && fires(true)) crash_or_hang();
+    return REAL(llama_model_load_from_file)(path, params);
+}
+
+struct llama_context *llama_init_from_model(struct llama_model *model, struct llama_context_params params) {
+    uint32_t n_ctx = params.n_ctx ? params.n_ctx : (uint32_t)REAL(llama_model_n_ctx_train)(model);
+    if (spec.effect == OOM && fires(n_ctx > (uint32_t)spec.ctx)) {
+        report_out_of_memory(n_ctx);
+        return NULL;
+    }
+    return REAL(llama_init_from_model)(model, params);
+}
+
+// The input is scaled, since the engine expects the result to be a product. A
+// sound batch gets a factor of 1, so that every graph has the same shape.
+struct ggml_tensor *ggml_mul_mat(struct ggml_context *ctx, struct ggml_tensor *weights, struct ggml_tensor *input) {
+    if (spec.effect == SCALE && strstr(weights->name, ".weight") &&
+        !strcasecmp(REAL(ggml_type_name)(weights->type), spec.type)) {
+        input = REAL(ggml_scale)(ctx, input, batch_faulty ? spec.factor : 1);
+    }
+    return REAL(ggml_mul_mat)(ctx, weights, input);
+}
