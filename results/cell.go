@@ -1,0 +1,114 @@
+package results
+
+import "time"
+
+// A Cell is one build at one point of the matrix.
+type Cell struct {
+	// ID is the build's name and Key. Key pairs cells across builds, nights and machines.
+	ID    string `json:"id"`
+	Key   string `json:"key"`
+	Build string `json:"build"`
+	Model string `json:"model"`
+	Quant string `json:"quant"`
+	// NGL is the number of layers asked for on the GPU, the output layer included.
+	NGL int `json:"ngl"`
+	// Settings holds the engine settings that the plan gave, as written ("ngl": "all").
+	Settings map[string]string `json:"settings,omitempty"`
+	Depth    int               `json:"depth"`
+	Prompt   int               `json:"prompt"`
+	Gen      int               `json:"gen"`
+	Case     string            `json:"case,omitempty"`
+
+	// Verdict is derived from Findings by Run.Judge.
+	Verdict  Verdict   `json:"verdict,omitempty"`
+	Findings []Finding `json:"findings"`
+	// Notes are doubts that change no verdict. Tables show them as footnotes.
+	Notes []string `json:"notes,omitempty"`
+
+	// PP and TG are prompt and generation speed in tokens per second, and TTFT
+	// is the time to the first token in milliseconds. Nil means not measured.
+	PP   *Samples `json:"pp,omitempty"`
+	TG   *Samples `json:"tg,omitempty"`
+	TTFT *Samples `json:"ttft_ms,omitempty"`
+	// PG is the speed of prompt and generation together, as llama-bench's -pg gives it.
+	PG *Samples `json:"pg,omitempty"`
+	// LeadIn is the length of the recital prompt of a cell whose Prompt is 0.
+	LeadIn int `json:"lead_in,omitempty"`
+
+	// Numeric is nil if the log-probabilities were not compared with the reference's.
+	Numeric *Numeric `json:"numeric,omitempty"`
+	// Retests are the interleaved rounds against the baseline, if any were needed.
+	Retests []Retest `json:"retests,omitempty"`
+	Engine  *Engine  `json:"engine,omitempty"`
+	Usage   *Usage   `json:"usage,omitempty"`
+	// Evidence is the file, within the run's folder, that holds each request and reply.
+	Evidence string    `json:"evidence,omitempty"`
+	Time     time.Time `json:"time,omitzero"`
+}
+
+// SpeedCounts reports whether the cell's speed may be compared with others.
+// A failed cell's speed wins no table.
+func (c *Cell) SpeedCounts() bool {
+	return c.Verdict == Pass || c.Verdict == Unchecked || c.Verdict == Slower || c.Verdict == Suspect
+}
+
+// Numeric compares a cell's log-probabilities with the reference's, in nats.
+type Numeric struct {
+	Reference string `json:"reference"`
+	// PromptPath is for tokens read in a batch, GenPath for those generated one by one.
+	PromptPath float64  `json:"prompt_path"`
+	GenPath    *float64 `json:"gen_path,omitempty"`
+	Limit      float64  `json:"limit"`
+	Positions  int      `json:"positions"`
+}
+
+// Figure returns the larger of the two paths' drift.
+func (n *Numeric) Figure() float64 {
+	if n.GenPath == nil {
+		return n.PromptPath
+	}
+	return max(n.PromptPath, *n.GenPath)
+}
+
+// Engine describes the llama-server process that ran a cell.
+type Engine struct {
+	Command []string `json:"command,omitempty"`
+	// Options holds every setting in force, pinned defaults included, by its plan key.
+	Options map[string]string `json:"options,omitempty"`
+	Ctx     int               `json:"ctx,omitempty"`
+	LoadMS  float64           `json:"load_ms,omitempty"`
+	// Placement is nil if the log did not tell.
+	Placement *Placement `json:"placement,omitempty"`
+	// Log is the engine's log, within the run's folder.
+	Log string `json:"log,omitempty"`
+}
+
+// Placement is where the engine says it put the weights.
+type Placement struct {
+	Offloaded int `json:"offloaded"`
+	// Buffers maps each buffer (CUDA0, CPU_Mapped) to its bytes of weights.
+	Buffers map[string]int64 `json:"buffers"`
+}
+
+// Usage is the telemetry of one cell. A nil reading is unknown.
+type Usage struct {
+	PeakRAMBytes *int64     `json:"peak_ram_bytes,omitempty"`
+	GPUs         []GPUUsage `json:"gpus,omitempty"`
+	// TokensPerJoule is prompt and generated tokens over the energy of all GPUs in use.
+	TokensPerJoule *float64 `json:"tokens_per_joule,omitempty"`
+}
+
+// GPUUsage is the telemetry of one GPU during one cell.
+type GPUUsage struct {
+	Name            string   `json:"name"`
+	PCI             string   `json:"pci,omitempty"`
+	PeakMemoryBytes *int64   `json:"peak_memory_bytes,omitempty"`
+	MeanPowerW      *float64 `json:"mean_power_w,omitempty"`
+	PeakPowerW      *float64 `json:"peak_power_w,omitempty"`
+	PeakTempC       *float64 `json:"peak_temp_c,omitempty"`
+	MeanCoreMHz     *float64 `json:"mean_core_mhz,omitempty"`
+	MeanMemoryMHz   *float64 `json:"mean_memory_mhz,omitempty"`
+	Joules          *float64 `json:"joules,omitempty"`
+	Throttled       []string `json:"throttled,omitempty"`
+	OtherProcesses  []int    `json:"other_processes,omitempty"`
+}

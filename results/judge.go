@@ -1,0 +1,123 @@
+package results
+
+import "slices"
+
+// Judge derives the verdict of each cell, each build and the run.
+func (r *Run) Judge() {
+	for i := range r.Cells {
+		c := &r.Cells[i]
+		if c.Findings == nil {
+			c.Findings = []Finding{}
+		}
+		if !r.Imported {
+			c.Verdict = Worst(c.Findings).Verdict
+		}
+	}
+	outcomes := map[string]Outcome{}
+	for _, reason := range r.Reasons() {
+		outcomes[reason.Build] = reason.Outcome.or(outcomes[reason.Build].orQualified())
+	}
+	r.Verdict = Qualified
+	for i := range r.Builds {
+		b := &r.Builds[i]
+		b.Verdict = outcomes[b.Name].orQualified()
+		if r.Finished.IsZero() {
+			b.Verdict = b.Verdict.or(Inconclusive)
+		}
+		r.Verdict = r.Verdict.or(b.Verdict)
+	}
+}
+
+func (o Outcome) orQualified() Outcome {
+	if o == "" {
+		return Qualified
+	}
+	return o
+}
+
+// A Reason is a finding together with what it means for its build.
+type Reason struct {
+	Build string
+	// Cell is nil for a finding of the probe that runs first.
+	Cell    *Cell
+	Finding Finding
+	// Outcome is Qualified for a mere warning.
+	Outcome Outcome
+	// Because explains an outcome that the finding's verdict alone does not.
+	Because string
+}
+
+// Reasons returns the deciding finding of each build's probe and of each cell that did not pass.
+func (r *Run) Reasons() []Reason {
+	var reasons []Reason
+	for _, b := range r.Builds {
+		if len(b.Findings) > 0 {
+			f := Worst(b.Findings)
+			reasons = append(reasons, Reason{Build: b.Name, Finding: f, Outcome: r.weigh(f)})
+		}
+	}
+	ran := r.coverage()
+	for i := range r.Cells {
+		c := &r.Cells[i]
+		if len(c.Findings) == 0 {
+			continue
+		}
+		reason := Reason{Build: c.Build, Cell: c, Finding: r.deciding(c.Findings)}
+		reason.Outcome = r.weigh(reason.Finding)
+		if c.Verdict == Skipped {
+			reason.Outcome, reason.Because = ran.weighSkip(c)
+		}
+		reasons = append(reasons, reason)
+	}
+	return reasons
+}
+
+// deciding returns the worst of the findings that weigh most on the build.
+func (r *Run) deciding(findings []Finding) Finding {
+	outcome := Qualified
+	for _, f := range findings {
+		outcome = outcome.or(r.weigh(f))
+	}
+	return Worst(slices.DeleteFunc(slices.Clone(findings), func(f Finding) bool { return r.weigh(f) != outcome }))
+}
+
+func (r *Run) weigh(f Finding) Outcome {
+	switch {
+	case f.Verdict.Rejects(), f.Verdict == Suspect && r.Strict:
+		return Rejected
+	case f.Verdict == Error, f.Verdict == Suspect && NeverHealthy(f.Check):
+		return Inconclusive
+	}
+	return Qualified
+}
+
+// coverage records what did run, which decides what a skipped cell means.
+type coverage struct {
+	baselineKeys map[string]bool
+	buildModels  map[[2]string]bool
+}
+
+func (r *Run) coverage() coverage {
+	ran := coverage{map[string]bool{}, map[[2]string]bool{}}
+	for i := range r.Cells {
+		c := &r.Cells[i]
+		if c.Verdict == Skipped || c.Verdict == Error {
+			continue
+		}
+		ran.buildModels[[2]string{c.Build, c.Model}] = true
+		if c.Build == r.Baseline && !c.Verdict.WorseThan(Corrupt) {
+			ran.baselineKeys[c.Key] = true
+		}
+	}
+	return ran
+}
+
+func (ran coverage) weighSkip(c *Cell) (Outcome, string) {
+	switch {
+	case ran.baselineKeys[c.Key]:
+		return Rejected, "the baseline ran it"
+	case !ran.buildModels[[2]string{c.Build, c.Model}]:
+		return Inconclusive, "no cell of this model was judged"
+	}
+	return Qualified, ""
+}

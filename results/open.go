@@ -1,0 +1,82 @@
+package results
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+)
+
+// Open reads and judges the run stored in dir, finished or not.
+func Open(dir string) (*Run, error) {
+	path := filepath.Join(dir, manifestFile)
+	data, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("%s is not a stored run: it has no %s", dir, manifestFile)
+	} else if err != nil {
+		return nil, err
+	}
+	run := &Run{}
+	err = json.Unmarshal(data, &run.Manifest)
+	switch {
+	case run.Format > Format:
+		return nil, fmt.Errorf("%s has format %d, and this llamaqual reads up to %d; upgrade llamaqual", dir, run.Format, Format)
+	case err != nil:
+		return nil, fmt.Errorf("%s: %w", path, err)
+	case run.Format < 1 || len(run.Builds) == 0:
+		return nil, fmt.Errorf("%s is not the manifest of a llamaqual run", path)
+	}
+	if run.Cells, err = readCells(filepath.Join(dir, cellsFile), run.Finished.IsZero()); err != nil {
+		return nil, err
+	}
+	run.Judge()
+	return run, nil
+}
+
+// readCells keeps the last record of each cell, in the order of their first.
+func readCells(path string, interrupted bool) ([]Cell, error) {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	cells, index, number := []Cell{}, map[string]int{}, 0
+	for line := range bytes.Lines(data) {
+		number++
+		if len(bytes.TrimSpace(line)) == 0 {
+			continue
+		}
+		c, err := parseCell(line)
+		if err != nil && interrupted && !bytes.HasSuffix(line, []byte("\n")) {
+			break // The run ended in mid-record; the cell's earlier record stands.
+		} else if err != nil {
+			return nil, fmt.Errorf("%s:%d: %w", path, number, err)
+		}
+		if i, seen := index[c.ID]; seen {
+			cells[i] = c
+		} else {
+			index[c.ID] = len(cells)
+			cells = append(cells, c)
+		}
+	}
+	if len(cells) == 0 && !interrupted {
+		return nil, fmt.Errorf("%s has no cells", path)
+	}
+	return cells, nil
+}
+
+func parseCell(line []byte) (Cell, error) {
+	var c Cell
+	if err := json.Unmarshal(line, &c); err != nil {
+		return c, err
+	}
+	for _, f := range c.Findings {
+		if !slices.Contains(worstFirst, f.Verdict) {
+			return c, fmt.Errorf("unknown verdict %q", f.Verdict)
+		}
+	}
+	return c, nil
+}

@@ -1,0 +1,60 @@
+package report
+
+import (
+	"encoding/csv"
+	"io"
+	"strconv"
+	"strings"
+
+	"github.com/llamaqual/llamaqual/results"
+)
+
+// writeCSV writes the same columns for every run. An unknown reading is empty, never zero.
+func writeCSV(w io.Writer, run *results.Run) error {
+	rows := [][]string{{
+		"id", "build", "model", "quant", "ngl", "settings", "case", "depth", "prompt", "gen", "verdict",
+		"pp_median", "pp_spread", "tg_median", "tg_spread", "pg_median", "pg_spread", "ttft_ms_median", "ttft_ms_spread",
+		"load_ms", "ctx", "drift", "drift_limit", "check", "detail", "excerpt", "notes",
+	}}
+	names := settingNames(run)
+	for i := range run.Cells {
+		rows = append(rows, csvRow(&run.Cells[i], names))
+	}
+	return csv.NewWriter(w).WriteAll(rows)
+}
+
+func csvRow(c *results.Cell, settingNames []string) []string {
+	var settings []string
+	for _, name := range settingNames {
+		if value, ok := c.Settings[name]; ok {
+			settings = append(settings, name+"="+value)
+		}
+	}
+	row := []string{
+		spreadsheet(c.ID), spreadsheet(c.Build), spreadsheet(c.Model), spreadsheet(c.Quant), strconv.Itoa(c.NGL),
+		spreadsheet(strings.Join(settings, " ")), spreadsheet(c.Case),
+		strconv.Itoa(c.Depth), strconv.Itoa(c.Prompt), strconv.Itoa(c.Gen), string(c.Verdict),
+	}
+	for _, s := range []*results.Samples{c.PP, c.TG, c.PG, c.TTFT} {
+		median, spread := "", ""
+		if s != nil {
+			median = decimal(s.Median)
+		}
+		if s != nil && s.Spread != nil {
+			spread = decimal(*s.Spread)
+		}
+		row = append(row, median, spread)
+	}
+	load, ctx, drift, limit := "", "", "", ""
+	if c.Engine != nil && c.Engine.LoadMS > 0 {
+		load, ctx = decimal(c.Engine.LoadMS), strconv.Itoa(c.Engine.Ctx)
+	}
+	if c.Numeric != nil {
+		drift, limit = decimal(c.Numeric.Figure()), decimal(c.Numeric.Limit)
+	}
+	f := results.Worst(c.Findings)
+	return append(row, load, ctx, drift, limit,
+		spreadsheet(f.Check), spreadsheet(f.Detail), spreadsheet(f.Excerpt), spreadsheet(strings.Join(c.Notes, "; ")))
+}
+
+func decimal(v float64) string { return strconv.FormatFloat(v, 'f', 6, 64) }

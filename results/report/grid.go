@@ -1,0 +1,143 @@
+package report
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/llamaqual/llamaqual/results"
+)
+
+// A column gives one field of each cell as text.
+type column struct {
+	title   string
+	numeric bool
+	value   func(*results.Cell) string
+}
+
+// A grid is a run laid out for people: the same for a terminal and for Markdown.
+type grid struct {
+	columns   []column
+	rows      [][]string
+	footnotes []string
+}
+
+func newGrid(run *results.Run) *grid {
+	g := &grid{}
+	all := append(keyColumns(run),
+		column{"pp t/s", true, func(c *results.Cell) string { return speed(c, c.PP) }},
+		column{"tg t/s", true, func(c *results.Cell) string { return speed(c, c.TG) }},
+		column{"pp+tg t/s", true, func(c *results.Cell) string { return speed(c, c.PG) }},
+		column{"ttft ms", true, firstToken},
+		column{"drift", true, drift},
+		column{"verdict", false, g.verdict},
+	)
+	for _, col := range all {
+		if slices.ContainsFunc(run.Cells, func(c results.Cell) bool { return col.value(&c) != "" }) {
+			g.columns = append(g.columns, col)
+		}
+	}
+	for i := range run.Cells {
+		row := make([]string, len(g.columns))
+		for j, col := range g.columns {
+			row[j] = col.value(&run.Cells[i])
+		}
+		g.rows = append(g.rows, row)
+	}
+	return g
+}
+
+// keyColumns returns the fields that tell cells apart. Unused ones give only empty text.
+func keyColumns(run *results.Run) []column {
+	columns := []column{
+		{"build", false, func(c *results.Cell) string { return c.Build }},
+		{"model", false, func(c *results.Cell) string { return c.Model }},
+		{"quant", false, func(c *results.Cell) string { return c.Quant }},
+		{"ngl", true, func(c *results.Cell) string { return strconv.Itoa(c.NGL) }},
+	}
+	for _, name := range settingNames(run) {
+		columns = append(columns, column{name, false, func(c *results.Cell) string { return c.Settings[name] }})
+	}
+	deep := slices.ContainsFunc(run.Cells, func(c results.Cell) bool { return c.Depth > 0 })
+	return append(columns,
+		column{"case", false, func(c *results.Cell) string { return c.Case }},
+		column{"depth", true, func(c *results.Cell) string { return countIf(deep, c.Depth) }},
+		column{"prompt", true, func(c *results.Cell) string { return countIf(c.Case == "", c.Prompt) }},
+		column{"gen", true, func(c *results.Cell) string { return strconv.Itoa(c.Gen) }},
+	)
+}
+
+// settingNames returns the engine settings that the plan gave, other than ngl.
+func settingNames(run *results.Run) []string {
+	names := map[string]string{}
+	for i := range run.Cells {
+		maps.Copy(names, run.Cells[i].Settings)
+	}
+	delete(names, "ngl")
+	return slices.Sorted(maps.Keys(names))
+}
+
+func countIf(shown bool, n int) string {
+	if !shown {
+		return ""
+	}
+	return strconv.Itoa(n)
+}
+
+// speed brackets the speed of a failed cell, so that nobody quotes it.
+func speed(c *results.Cell, s *results.Samples) string {
+	if s == nil {
+		return ""
+	}
+	text := figure(s.Median)
+	if s.Spread != nil && s.Median > 0 {
+		text += fmt.Sprintf(" ±%.0f%%", 100**s.Spread/s.Median)
+	}
+	if !c.SpeedCounts() {
+		return "(" + text + ")"
+	}
+	return text
+}
+
+// figure rounds to about four digits.
+func figure(v float64) string {
+	switch {
+	case v >= 1000:
+		return fmt.Sprintf("%.0f", v)
+	case v >= 100:
+		return fmt.Sprintf("%.1f", v)
+	}
+	return fmt.Sprintf("%.2f", v)
+}
+
+func firstToken(c *results.Cell) string {
+	if c.TTFT == nil {
+		return ""
+	}
+	return fmt.Sprintf("%.0f", c.TTFT.Median)
+}
+
+func drift(c *results.Cell) string {
+	if c.Numeric == nil {
+		return ""
+	}
+	return fmt.Sprintf("%.3f/%g", c.Numeric.Figure(), c.Numeric.Limit)
+}
+
+// verdict returns the cell's verdict with the numbers of its footnotes.
+func (g *grid) verdict(c *results.Cell) string {
+	var marks []string
+	for _, note := range c.Notes {
+		i := slices.Index(g.footnotes, note)
+		if i < 0 {
+			i, g.footnotes = len(g.footnotes), append(g.footnotes, note)
+		}
+		marks = append(marks, strconv.Itoa(i+1))
+	}
+	if len(marks) == 0 {
+		return string(c.Verdict)
+	}
+	return fmt.Sprintf("%s [%s]", c.Verdict, strings.Join(marks, ","))
+}

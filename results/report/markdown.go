@@ -1,0 +1,60 @@
+package report
+
+import (
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/llamaqual/llamaqual/results"
+)
+
+func writeMarkdown(w io.Writer, run *results.Run) error {
+	g := newGrid(run)
+	var b strings.Builder
+	if line := closing(run); line != "" {
+		fmt.Fprintf(&b, "**%s**\n\n", line)
+	}
+	b.WriteString(g.markdown())
+	for i, note := range g.footnotes {
+		fmt.Fprintf(&b, "\n\\[%d\\] %s\n", i+1, markdown(note))
+	}
+	for _, s := range summarize(run) {
+		fmt.Fprintf(&b, "\n%s\n", markdown(s.headline))
+		for _, note := range s.notes {
+			fmt.Fprintf(&b, "\n- %s\n", markdown(note))
+		}
+		for _, f := range s.faults {
+			fmt.Fprintf(&b, "\n- %s\n", markdown(f.sentence()))
+			// An indented block, unlike a fenced one, cannot be closed by what it quotes.
+			for i, line := range f.quotes() {
+				if i == 0 {
+					b.WriteString("\n")
+				}
+				fmt.Fprintf(&b, "      %s\n", Plain(line))
+			}
+		}
+	}
+	_, err := io.WriteString(w, b.String())
+	return err
+}
+
+func (g *grid) markdown() string {
+	var header, rule strings.Builder
+	for _, col := range g.columns {
+		header.WriteString("| " + markdown(col.title) + " ")
+		if col.numeric {
+			rule.WriteString("| --: ")
+		} else {
+			rule.WriteString("| --- ")
+		}
+	}
+	var b strings.Builder
+	b.WriteString(header.String() + "|\n" + rule.String() + "|\n")
+	for _, row := range g.rows {
+		for _, cell := range row {
+			b.WriteString("| " + markdown(cell) + " ")
+		}
+		b.WriteString("|\n")
+	}
+	return b.String()
+}

@@ -1,0 +1,53 @@
+package report
+
+import (
+	"strconv"
+	"strings"
+	"unicode"
+)
+
+// Plain returns s with control characters, which could drive a terminal or
+// reorder a line, spelled out as escapes.
+func Plain(s string) string {
+	var b strings.Builder
+	for _, r := range s {
+		if unicode.IsControl(r) || unicode.In(r, unicode.Bidi_Control, unicode.Zl, unicode.Zp) {
+			b.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
+		} else {
+			b.WriteRune(r)
+		}
+	}
+	return b.String()
+}
+
+// GitHub turns @name and #1 into notifications even after a backslash, so a word joiner follows them.
+var markdownEscaper = strings.NewReplacer(
+	`\`, `\\`, "`", "\\`", "*", `\*`, "[", `\[`, "]", `\]`, "|", `\|`, "~", `\~`, "$", `\$`,
+	"&", "&amp;", "<", "&lt;", ">", "&gt;", "@", "@&#8288;", "#", "#&#8288;", "://", ":&#8288;//",
+)
+
+// markdown returns s as literal text for one line or table cell.
+func markdown(s string) string {
+	escaped := []rune(markdownEscaper.Replace(Plain(s)))
+	inWord := func(i int) bool {
+		return i >= 0 && i < len(escaped) && (unicode.IsLetter(escaped[i]) || unicode.IsDigit(escaped[i]))
+	}
+	var b strings.Builder
+	for i, r := range escaped {
+		// An underscore inside a word, as in Q4_K_M, starts no emphasis.
+		if r == '_' && (!inWord(i-1) || !inWord(i+1)) {
+			b.WriteByte('\\')
+		}
+		b.WriteRune(r)
+	}
+	return b.String()
+}
+
+// spreadsheet returns s so that no spreadsheet takes it for a formula.
+func spreadsheet(s string) string {
+	s = Plain(s)
+	if first := strings.TrimSpace(s); first != "" && strings.ContainsRune("=+-@", rune(first[0])) {
+		return "'" + s
+	}
+	return s
+}

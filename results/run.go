@@ -1,0 +1,61 @@
+package results
+
+import (
+	"encoding/json"
+	"time"
+)
+
+// Format is the version of the stored run that this release writes.
+const Format = 1
+
+// A Run is a manifest and its cells.
+type Run struct {
+	Manifest
+	Verdict Outcome `json:"verdict"`
+	Cells   []Cell  `json:"cells"`
+}
+
+// A Manifest says what a run set out to do, and on what.
+type Manifest struct {
+	Format  int       `json:"format"`
+	Tool    string    `json:"tool,omitempty"`
+	Started time.Time `json:"started,omitzero"`
+	// Finished is zero if the run was interrupted or is still going.
+	Finished time.Time `json:"finished,omitzero"`
+	// Imported marks a run that was read from a llama-bench file.
+	Imported bool   `json:"imported,omitempty"`
+	Baseline string `json:"baseline,omitempty"`
+	// Slower is the loss of speed that counts as a regression: 0.05 is 5%.
+	Slower float64 `json:"slower,omitempty"`
+	Strict bool    `json:"strict,omitempty"`
+	// Plan is the plan with its defaults and paths resolved, and without secrets.
+	Plan   json.RawMessage `json:"plan,omitempty"`
+	Builds []Build         `json:"builds"`
+	Models []Model         `json:"models,omitempty"`
+}
+
+// A Build is one llama.cpp build with its driver and environment.
+type Build struct {
+	Name string `json:"name"`
+	// Verdict is derived by Run.Judge.
+	Verdict Outcome `json:"verdict,omitempty"`
+	// Findings are those of the probe that runs before the build's cells.
+	Findings []Finding `json:"findings,omitempty"`
+	Notes    []string  `json:"notes,omitempty"`
+	Stack    Stack     `json:"stack"`
+}
+
+// A Model is one model file, or the parts of a split one.
+type Model struct {
+	Name    string `json:"name"`
+	Quant   string `json:"quant"`
+	Path    string `json:"path,omitempty"`
+	SHA256  string `json:"sha256,omitempty"`
+	Builtin bool   `json:"builtin,omitempty"`
+	// Type describes it as llama-bench does: "llama 8B Q4_K - Medium".
+	Type   string `json:"type,omitempty"`
+	Bytes  int64  `json:"bytes,omitempty"`
+	Params int64  `json:"params,omitempty"`
+	// Layers counts the output layer too, as -ngl does.
+	Layers int `json:"layers,omitempty"`
+}
