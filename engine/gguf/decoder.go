@@ -31,6 +31,10 @@ type decoder struct {
 	scratch  [8]byte
 }
 
+func newDecoder(r io.Reader, size int64) *decoder {
+	return &decoder{r: bufio.NewReaderSize(r, 64<<10), size: size}
+}
+
 func (d *decoder) fail(err error) {
 	if d.err == nil {
 		d.err = err

@@ -1,7 +1,6 @@
 package gguf
 
 import (
-	"bufio"
 	"bytes"
 	"cmp"
 	"errors"
@@ -52,7 +51,7 @@ func readHeader(path string) (*header, error) {
 		return nil, err
 	}
 	defer f.Close()
-	h, err := parseHeader(&decoder{r: bufio.NewReaderSize(f, 64<<10), size: info.Size()})
+	h, err := parseHeader(newDecoder(f, info.Size()))
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
