@@ -3,7 +3,8 @@
 // that must all hold, as in "spam token=300 from=1000".
 //
 // Effects
-//   spam [token=A] [to=B]    force token A; with to=, or neither, a mix of A..B
+//   spam [token=A] [to=B]    force token A; with to=, or neither, a mix of A..B.
+//                            ignore_eos still bans end-of-text tokens
 //   bytes [token=A]          force a token that is invalid UTF-8 (found in the vocabulary by default)
 //   nan                      make every logit NaN
 //   noise sigma=X [seed=N]   add Gaussian noise to every logit
@@ -14,7 +15,8 @@
 //   crash [say=TEXT] [signal=SEGV|ILL|BUS|KILL] [at=load]
 //                            print TEXT, with spaces for its underscores, and abort
 //   hang [say=TEXT] [at=load]  never return; /health still answers, and only SIGKILL is sure to end it
-//   oom ctx=N                refuse a context of more than N tokens, in CUDA's words
+//   oom ctx=N                refuse a context of more than N tokens, in CUDA's words; the server
+//                            then dies of SIGSEGV, as it does when memory really runs out
 //   slow ms=N | percent=P    lengthen each decode call by N ms, or by P percent of its own time
 //   scale factor=F type=T    multiply by F what goes into weight matrices of type T, such as q4_K
 //

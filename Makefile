@@ -1,0 +1,42 @@
+LLAMAQUAL_TOOLS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/llamaqual-dev
+# Tests run in their packages' folders, so they need the full path.
+override LLAMAQUAL_TOOLS := $(if $(filter /%,$(firstword $(LLAMAQUAL_TOOLS))),,$(CURDIR)/)$(LLAMAQUAL_TOOLS)
+export LLAMAQUAL_TOOLS
+
+# One package at a time: engines that compete for cores spoil each other's timings.
+GO_TEST = PATH="$$PATH:$$LLAMAQUAL_TOOLS/vulkan-tools/bin" go test -p 1
+
+.PHONY: help build demo demo-fault test test-real test-long lint test-tools test-models
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-11s %s\n", $$1, $$2 }' Makefile
+
+build: ## Build bin/llamaqual
+	go build -o bin/llamaqual ./cmd/llamaqual
+
+demo: build ## Qualify a real llama.cpp build; LLAMA=/path uses your own
+	@LLAMA="$(LLAMA)" .ci/demo
+
+demo-fault: build ## Catch a real fault: build 9222 on Mesa 26
+	@.ci/demo-fault
+
+test: test-tools ## Run the tests on real engines
+	$(GO_TEST) -timeout 30m ./...
+
+test-real: test-tools test-models ## Run the tests that need trained models
+	$(GO_TEST) -timeout 1h -tags real -run Real ./...
+
+test-long: test-tools test-models ## Run the long campaigns
+	$(GO_TEST) -timeout 3h -tags real,long -run Long ./...
+
+lint: ## Lint the Go code, its tests and the scripts
+	@.ci/install lint shellcheck
+	"$$LLAMAQUAL_TOOLS/lint/bin/golangci-lint" run --allow-parallel-runners --build-tags real,long ./...
+	"$$LLAMAQUAL_TOOLS/shellcheck/bin/shellcheck" .ci/*
+
+test-tools:
+	@command -v gcc >/dev/null || { echo "The tests need gcc. On Debian or Ubuntu: apt install gcc libc6-dev" >&2; exit 2; }
+	@.ci/install b5649 b7327 b8224 b9222 mesa26 vulkan-tools
+
+test-models:
+	@.ci/install smollm2 smolvlm
