@@ -1,0 +1,80 @@
+package host
+
+import (
+	"fmt"
+	"io/fs"
+	"math"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+func read(root fs.FS, name string) string {
+	data, _ := fs.ReadFile(root, name)
+	return strings.TrimSpace(string(data))
+}
+
+// linuxCores starts from the number of logical processors, which stands if the
+// kernel's files are missing.
+func linuxCores(root fs.FS, logical int) int {
+	cores := map[string]bool{}
+	for _, cpu := range allowedCPUs(root) {
+		if siblings := read(root, fmt.Sprintf("sys/devices/system/cpu/cpu%d/topology/thread_siblings_list", cpu)); siblings != "" {
+			cores[siblings] = true
+		}
+	}
+	if len(cores) > 0 {
+		logical = len(cores)
+	}
+	// A thread for the last fraction of a quota would stall all the others.
+	return max(1, int(min(float64(logical), quota(root))))
+}
+
+// allowedCPUs expands the affinity list, such as "0-3,8".
+func allowedCPUs(root fs.FS) []int {
+	_, rest, _ := strings.Cut(read(root, "proc/self/status"), "Cpus_allowed_list:")
+	list, _, _ := strings.Cut(rest, "\n")
+	var cpus []int
+	for span := range strings.SplitSeq(strings.TrimSpace(list), ",") {
+		var first, last int
+		if n, _ := fmt.Sscanf(span, "%d-%d", &first, &last); n > 0 {
+			for cpu := first; cpu <= max(first, last); cpu++ {
+				cpus = append(cpus, cpu)
+			}
+		}
+	}
+	return cpus
+}
+
+// quota is the tightest limit, in processors, on this process's control group
+// and its ancestors. In a container only the top of that path may exist.
+func quota(root fs.FS) float64 {
+	tightest := math.Inf(1)
+	for line := range strings.Lines(read(root, "proc/self/cgroup")) {
+		f := strings.SplitN(strings.TrimSpace(line), ":", 3)
+		if len(f) != 3 || f[1] != "" && !slices.Contains(strings.Split(f[1], ","), "cpu") {
+			continue
+		}
+		for group := path.Join("/", f[2]); ; group = path.Dir(group) {
+			tightest = min(tightest, groupQuota(root, path.Join("sys/fs/cgroup", f[1], group)))
+			if group == "/" {
+				break
+			}
+		}
+	}
+	return tightest
+}
+
+func groupQuota(root fs.FS, dir string) float64 {
+	limit, period, version2 := strings.Cut(read(root, dir+"/cpu.max"), " ")
+	if !version2 {
+		limit, period = read(root, dir+"/cpu.cfs_quota_us"), read(root, dir+"/cpu.cfs_period_us")
+	}
+	l, _ := strconv.ParseFloat(limit, 64) // "max" and -1 mean no limit
+	p, _ := strconv.ParseFloat(period, 64)
+	if l <= 0 || p <= 0 {
+		return math.Inf(1)
+	}
+	return l / p
+}
