@@ -1,0 +1,166 @@
+package saved
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+var (
+	httpHeader = regexp.MustCompile(`^\s*HTTP/[\d.]+ (\d{3}).*\n(.+\n)*(\n|$)`)
+	eventStart = regexp.MustCompile(`^\s*((:|event:|id:|retry:).*\n\s*)*(data|error): ?\{`)
+	// These tell a damaged reply or record, which must not pass as plain text, from a model's own JSON.
+	replyStart  = regexp.MustCompile(`^\[?\s*\{\s*("choices"\s*:\s*\[\s*\{\s*"(finish_reason|index|text)"|"index"\s*:\s*\d+\s*,\s*"content"\s*:|"id"\s*:\s*"(chat)?cmpl-)`)
+	recordStart = regexp.MustCompile(`(?i)^\{\s*"(id|prompt|text)"\s*:`)
+	promptKey   = regexp.MustCompile(`(?i)[{,]\s*"prompt"\s*:`)
+)
+
+// readOutputs tells the formats apart. Whatever is none of them is a model's own text.
+func readOutputs(text string) []output {
+	body, status := text, ""
+	for m := httpHeader.FindStringSubmatch(body); m != nil; m = httpHeader.FindStringSubmatch(body) {
+		body, status = body[len(m[0]):], m[1]
+	}
+	firstLine := 1 + strings.Count(text[:len(text)-len(body)], "\n")
+	if outputs := readStructured(body, firstLine); outputs != nil {
+		return outputs
+	}
+	if status != "" && status[0] != '2' {
+		return []output{{err: fmt.Errorf("the reply has HTTP status %s and no output", status)}}
+	}
+	return []output{{content: text}}
+}
+
+func readStructured(body string, firstLine int) []output {
+	if eventStart.MatchString(body) {
+		return readEvents(body, firstLine)
+	}
+	values, rest := splitValues(body, firstLine)
+	if rest == "" && !slices.ContainsFunc(values, value.known) {
+		return nil
+	}
+	if rest != "" {
+		// Reading by line finds the good lines after a bad one, but would take a pretty-printed value apart.
+		if lines := splitLines(body, firstLine); isJSONLines(lines) {
+			return readValues(lines)
+		}
+		if !slices.ContainsFunc(values, value.known) && !isDamaged(rest) {
+			return nil
+		}
+		line := firstLine + strings.Count(body[:len(body)-len(rest)], "\n")
+		values = append(values, value{place: fmt.Sprintf(":%d", line), err: errors.New("the JSON is malformed or cut short")})
+	}
+	return readValues(values)
+}
+
+func isDamaged(text string) bool {
+	return replyStart.MatchString(text) || recordStart.MatchString(text) && promptKey.MatchString(text)
+}
+
+// value is one JSON value of the input.
+type value struct {
+	place   string
+	raw     json.RawMessage
+	fields  map[string]json.RawMessage // keys in lower case; nil unless it is an object
+	inArray bool
+	err     error
+}
+
+func newValue(place string, raw []byte) value {
+	v := value{place: place, raw: raw}
+	var fields map[string]json.RawMessage
+	var syntax *json.SyntaxError
+	if err := json.Unmarshal(raw, &fields); errors.As(err, &syntax) {
+		v.err = fmt.Errorf("not valid JSON: %w", err)
+	} else if fields != nil {
+		v.fields = map[string]json.RawMessage{}
+		for key, field := range fields {
+			v.fields[strings.ToLower(strings.TrimSpace(key))] = field
+		}
+	}
+	return v
+}
+
+func (v value) has(keys ...string) bool {
+	return slices.ContainsFunc(keys, func(key string) bool { return v.fields[key] != nil })
+}
+
+func (v value) known() bool { return v.isReply() || v.isRecord() }
+
+// splitValues reads JSON values one after another, with arrays opened up, and returns the text it could not read.
+func splitValues(body string, line int) (values []value, rest string) {
+	decoder := json.NewDecoder(strings.NewReader(body))
+	for counted := 0; ; {
+		rest = strings.TrimLeft(body[decoder.InputOffset():], " \t\r\n")
+		start := len(body) - len(rest)
+		line, counted = line+strings.Count(body[counted:start], "\n"), start
+		var raw json.RawMessage
+		if rest == "" || rest[0] != '{' && rest[0] != '[' || decoder.Decode(&raw) != nil {
+			return values, rest
+		}
+		place := fmt.Sprintf(":%d", line)
+		if len(values) == 0 && strings.TrimSpace(body[decoder.InputOffset():]) == "" {
+			place = ""
+		}
+		values = append(values, openArray(place, raw)...)
+	}
+}
+
+// openArray returns the elements of an array of replies, or else the value itself.
+func openArray(place string, raw []byte) []value {
+	var elements []json.RawMessage
+	if raw[0] == '[' && json.Unmarshal(raw, &elements) == nil {
+		values := make([]value, len(elements))
+		for i, e := range elements {
+			values[i] = newValue(fmt.Sprintf("%s[%d]", place, i), e)
+			values[i].inArray = true
+		}
+		if slices.ContainsFunc(values, value.known) {
+			return values
+		}
+	}
+	return []value{newValue(place, raw)}
+}
+
+func splitLines(body string, firstLine int) []value {
+	var values []value
+	for i, line := range strings.Split(body, "\n") {
+		if line = strings.TrimSpace(line); line != "" {
+			values = append(values, newValue(fmt.Sprintf(":%d", firstLine+i), []byte(line)))
+		}
+	}
+	return values
+}
+
+// isJSONLines lets a title or a damaged line come first, but not prose that quotes a record in a code block.
+func isJSONLines(lines []value) bool {
+	objects := 0
+	for _, v := range lines {
+		if strings.HasPrefix(string(v.raw), "```") {
+			return false
+		}
+		if v.raw[0] == '{' {
+			objects++
+		}
+	}
+	return slices.ContainsFunc(lines, value.known) && (lines[0].known() || 2*objects >= len(lines))
+}
+
+func readValues(values []value) []output {
+	var outputs []output
+	var pieces stream // chunks of a stream, saved without their "data:"
+	for _, v := range values {
+		switch {
+		case v.err != nil:
+			outputs = append(outputs, output{place: v.place, err: v.err})
+		case v.isReply():
+			outputs = append(outputs, pieces.add(v)...)
+		default:
+			outputs = append(outputs, readRecord(v))
+		}
+	}
+	return append(outputs, pieces.end()...)
+}
