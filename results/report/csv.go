@@ -36,14 +36,7 @@ func csvRow(c *results.Cell, settingNames []string) []string {
 		strconv.Itoa(c.Depth), strconv.Itoa(c.Prompt), strconv.Itoa(c.Gen), string(c.Verdict),
 	}
 	for _, s := range []*results.Samples{c.PP, c.TG, c.PG, c.TTFT} {
-		median, spread := "", ""
-		if s != nil {
-			median = decimal(s.Median)
-		}
-		if s != nil && s.Spread != nil {
-			spread = decimal(*s.Spread)
-		}
-		row = append(row, median, spread)
+		row = append(row, csvSamples(s)...)
 	}
 	load, ctx, drift, limit := "", "", "", ""
 	if c.Engine != nil && c.Engine.LoadMS > 0 {
@@ -55,6 +48,16 @@ func csvRow(c *results.Cell, settingNames []string) []string {
 	f := results.Worst(c.Findings)
 	return append(row, load, ctx, drift, limit,
 		spreadsheet(f.Check), spreadsheet(f.Detail), spreadsheet(f.Excerpt), spreadsheet(strings.Join(c.Notes, "; ")))
+}
+
+func csvSamples(s *results.Samples) []string {
+	switch {
+	case s == nil:
+		return []string{"", ""}
+	case s.Spread == nil:
+		return []string{decimal(s.Median), ""}
+	}
+	return []string{decimal(s.Median), decimal(*s.Spread)}
 }
 
 func decimal(v float64) string { return strconv.FormatFloat(v, 'f', 6, 64) }

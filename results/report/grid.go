@@ -91,14 +91,17 @@ func speed(c *results.Cell, s *results.Samples) string {
 	if s == nil {
 		return ""
 	}
-	text := figure(s.Median)
-	if s.Spread != nil && s.Median > 0 {
-		text += fmt.Sprintf(" ±%.0f%%", 100**s.Spread/s.Median)
-	}
 	if !c.SpeedCounts() {
-		return "(" + text + ")"
+		return "(" + measurement(s) + ")"
 	}
-	return text
+	return measurement(s)
+}
+
+func measurement(s *results.Samples) string {
+	if s.Spread == nil || s.Median <= 0 {
+		return figure(s.Median)
+	}
+	return fmt.Sprintf("%s ±%.0f%%", figure(s.Median), 100**s.Spread/s.Median)
 }
 
 // figure rounds to about four digits.
@@ -127,9 +130,12 @@ func drift(c *results.Cell) string {
 }
 
 // verdict returns the cell's verdict with the numbers of its footnotes.
-func (g *grid) verdict(c *results.Cell) string {
+func (g *grid) verdict(c *results.Cell) string { return string(c.Verdict) + g.marks(c.Notes) }
+
+// marks makes footnotes of the notes, and returns their numbers.
+func (g *grid) marks(notes []string) string {
 	var marks []string
-	for _, note := range c.Notes {
+	for _, note := range notes {
 		i := slices.Index(g.footnotes, note)
 		if i < 0 {
 			i, g.footnotes = len(g.footnotes), append(g.footnotes, note)
@@ -137,7 +143,7 @@ func (g *grid) verdict(c *results.Cell) string {
 		marks = append(marks, strconv.Itoa(i+1))
 	}
 	if len(marks) == 0 {
-		return string(c.Verdict)
+		return ""
 	}
-	return fmt.Sprintf("%s [%s]", c.Verdict, strings.Join(marks, ","))
+	return " [" + strings.Join(marks, ",") + "]"
 }

@@ -18,6 +18,12 @@ var formats = map[string]func(io.Writer, *results.Run) error{
 	"md":    writeMarkdown,
 	"csv":   writeCSV,
 	"json":  writeJSON,
+
+	"llama-bench-md":    writeBenchMarkdown,
+	"llama-bench-csv":   writeBenchCSV,
+	"llama-bench-json":  writeBenchJSON,
+	"llama-bench-jsonl": writeBenchJSONL,
+	"llama-bench-sql":   writeBenchSQL,
 }
 
 // Formats returns the names that Write takes.

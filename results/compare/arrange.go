@@ -1,0 +1,133 @@
+package compare
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/llamaqual/llamaqual/results"
+)
+
+// arrange gives each point its column and its rows.
+func (c *Comparison) arrange(points []*point) error {
+	c.dropNames(points)
+	if err := c.addColumns(points); err != nil {
+		return err
+	}
+	index, used := map[string]int{}, map[string]string{}
+	var groups [][]*point
+	for _, p := range points {
+		at := place(p.axes, c.By)
+		if _, ok := index[at]; !ok {
+			index[at], groups = len(groups), append(groups, make([]*point, len(c.Columns)))
+		}
+		groups[index[at]][p.column] = p
+		maps.Copy(used, p.axes)
+	}
+	delete(used, c.By)
+	c.Axes = inOrder(used)
+	for _, group := range groups {
+		c.addRows(group)
+	}
+	return nil
+}
+
+// dropNames takes the names of builds and runs off the axes where nothing needs
+// them, which is what lets a build pair with one of another name.
+func (c *Comparison) dropNames(points []*point) {
+	several := slices.ContainsFunc(points, func(p *point) bool { return p.axes[axisRun] != points[0].axes[axisRun] })
+	if c.By == axisBuild && several {
+		for _, p := range points {
+			p.axes[axisBuild] = p.axes[axisRun] + ":" + p.axes[axisBuild]
+		}
+	}
+	for _, axis := range []string{axisBuild, axisRun} {
+		drop := func(_ *point, axes map[string]string) { delete(axes, axis) }
+		if axis != c.By && distinct(points, drop) {
+			for _, p := range points {
+				drop(p, p.axes)
+			}
+		}
+	}
+}
+
+func (c *Comparison) addColumns(points []*point) error {
+	label := func(p *point) string { return cmp.Or(p.axes[c.By], "default") }
+	var labels []string
+	first := points[0].run
+	if i := slices.IndexFunc(points, func(p *point) bool { return p.run == first && p.cell.Build == first.Baseline }); i >= 0 && c.By == axisBuild {
+		labels = append(labels, label(points[i]))
+	}
+	for _, p := range points {
+		if !slices.Contains(labels, label(p)) {
+			labels = append(labels, label(p))
+		}
+		p.column = slices.Index(labels, label(p))
+	}
+	if len(labels) < 2 {
+		return fmt.Errorf("nothing to compare by %s, as the cells do not differ in it; %s", c.By, alternatives(points))
+	}
+	for _, l := range labels {
+		c.Columns = append(c.Columns, Column{Label: l})
+	}
+	return nil
+}
+
+func alternatives(points []*point) string {
+	varying := map[string]string{}
+	for _, p := range points {
+		for _, name := range slices.Concat(slices.Collect(maps.Keys(p.axes)), slices.Collect(maps.Keys(points[0].axes))) {
+			if p.axes[name] != points[0].axes[name] {
+				varying[name] = ""
+			}
+		}
+	}
+	if len(varying) == 0 {
+		return "name another run"
+	}
+	return "name another run, or give --by one of " + strings.Join(inOrder(varying), ", ")
+}
+
+// inOrder sorts axes as a cell's key has them.
+func inOrder(axes map[string]string) []string {
+	rank := func(name string) int {
+		if i := slices.Index(leadingAxes, name); i >= 0 {
+			return i - len(leadingAxes)
+		}
+		return 1 + slices.Index(trailingAxes, name)
+	}
+	return slices.SortedFunc(maps.Keys(axes), func(a, b string) int { return cmp.Or(rank(a)-rank(b), strings.Compare(a, b)) })
+}
+
+// addRows adds a row for each speed that the group has, or one for its verdicts alone.
+func (c *Comparison) addRows(group []*point) {
+	var metrics []string
+	for _, metric := range []string{"pp", "tg", "pg"} {
+		if slices.ContainsFunc(group, func(p *point) bool { return p != nil && p.speed(metric) != nil }) {
+			metrics = append(metrics, metric)
+		}
+	}
+	if metrics == nil {
+		metrics = []string{""}
+	}
+	for _, metric := range metrics {
+		row := Row{Metric: metric, Entries: make([]*Entry, len(group))}
+		for i, p := range group {
+			if p != nil {
+				row.Fields = maps.Clone(p.axes)
+				row.Entries[i] = &Entry{ID: p.cell.ID, Verdict: p.cell.Verdict, Speed: p.speed(metric), Notes: p.cell.Notes, point: p}
+			}
+		}
+		delete(row.Fields, c.By)
+		c.Rows = append(c.Rows, row)
+	}
+}
+
+func (p *point) speed(metric string) *results.Samples {
+	if s := p.speeds[metric]; s != nil && s.Median > 0 && p.cell.SpeedCounts() {
+		return s
+	}
+	return nil
+}

@@ -1,0 +1,166 @@
+// Package compare sets runs, builds or the values of any other axis side by side.
+//
+// Each cell is a point with a value on every axis. One axis forms the columns,
+// points that agree on all the others share a row, and each column is held
+// against the first.
+package compare
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/llamaqual/llamaqual/results"
+)
+
+// An Input is a judged run and what to call it.
+type Input struct {
+	Label string
+	Run   *results.Run
+}
+
+// Options shape a comparison.
+type Options struct {
+	// By is the axis that forms the columns: run, build, model, quant, depth,
+	// prompt, gen or a setting. The default is run, or build for one input.
+	By string
+	// Slower is the loss of speed that counts as a regression. Zero means 0.05.
+	Slower float64
+}
+
+// A Comparison holds each column against the first.
+type Comparison struct {
+	By     string  `json:"by"`
+	Slower float64 `json:"slower"`
+	// Confidence holds for all the intervals together, other than those of retests.
+	Confidence float64  `json:"confidence"`
+	Columns    []Column `json:"columns"`
+	// Axes names the fields of the rows, in the order to show them.
+	Axes []string `json:"axes"`
+	Rows []Row    `json:"rows"`
+	// Stacks has the facts that differ, and any settings that the pairing passed over.
+	Stacks []results.Difference `json:"stacks"`
+}
+
+// A Column is one value of the axis.
+type Column struct {
+	Label string `json:"label"`
+	// Geomean is the geometric mean of the column's ratios, and nil if it has none.
+	Geomean *float64 `json:"geomean,omitempty"`
+}
+
+// A Row is one speed of one cell in every column.
+type Row struct {
+	Fields map[string]string `json:"fields"`
+	// Metric is "pp", "tg" or "pg", and empty if no column has a speed.
+	Metric string `json:"metric"`
+	// Entries has nil for a column that lacks the cell.
+	Entries []*Entry `json:"entries"`
+}
+
+// An Entry is one column's part of a row.
+type Entry struct {
+	ID      string          `json:"id"`
+	Verdict results.Verdict `json:"verdict"`
+	// Speed is nil for a failed cell, even if it was timed.
+	Speed *results.Samples `json:"speed,omitempty"`
+	// Change is nil unless both this column and the first have a speed.
+	Change *Change `json:"change,omitempty"`
+	// TurnedBad marks a verdict that is worse than the first column's.
+	TurnedBad bool     `json:"turned_bad,omitempty"`
+	Notes     []string `json:"notes,omitempty"`
+
+	point *point
+}
+
+// A Change is a speed over the first column's. The true ratio lies within Low and High.
+type Change struct {
+	Ratio float64 `json:"ratio"`
+	Low   float64 `json:"low"`
+	High  float64 `json:"high"`
+	// Retested marks figures from interleaved rounds of fresh processes.
+	Retested bool `json:"retested,omitempty"`
+	// Slower marks a loss that is shown to exceed the comparison's limit.
+	Slower bool `json:"slower,omitempty"`
+	// Implausible marks a gain so large that the work is probably not the same.
+	Implausible bool `json:"implausible,omitempty"`
+}
+
+// Shown reports whether the change can be told from noise.
+func (c *Change) Shown() bool { return c.Low > 1 || c.High < 1 }
+
+// Regressed reports whether the entry's verdict turned bad or its speed fell too far.
+func (e *Entry) Regressed() bool {
+	return e != nil && (e.TurnedBad || e.Change != nil && e.Change.Slower)
+}
+
+// Regressed reports whether any entry did.
+func (c *Comparison) Regressed() bool {
+	for _, pair := range c.pairs() {
+		if pair.entry.Regressed() {
+			return true
+		}
+	}
+	return false
+}
+
+// Paired reports whether every column shares a cell with the first. If not,
+// the lack of a regression says nothing.
+func (c *Comparison) Paired() bool {
+	paired := map[int]bool{}
+	for _, pair := range c.pairs() {
+		if !pair.entry.point.probe {
+			paired[pair.column] = true
+		}
+	}
+	return len(paired) == len(c.Columns)-1
+}
+
+// A pair is an entry together with the first column's.
+type pair struct {
+	base, entry *Entry
+	column      int
+	metric      string
+}
+
+func (c *Comparison) pairs() []pair {
+	var pairs []pair
+	for _, row := range c.Rows {
+		for i, e := range row.Entries {
+			if i > 0 && e != nil && row.Entries[0] != nil {
+				pairs = append(pairs, pair{row.Entries[0], e, i, row.Metric})
+			}
+		}
+	}
+	return pairs
+}
+
+// Runs compares the inputs along the axis that opts names.
+func Runs(inputs []Input, opts Options) (*Comparison, error) {
+	if len(inputs) == 0 {
+		return nil, errors.New("nothing to compare")
+	}
+	if !(opts.Slower >= 0 && opts.Slower < 1) {
+		return nil, fmt.Errorf("a loss of %g%% cannot be the limit; give one between 0%% and 100%%", 100*opts.Slower)
+	}
+	by := strings.ReplaceAll(strings.ToLower(strings.TrimSpace(opts.By)), "-", "_")
+	if by == "" && len(inputs) == 1 {
+		by = axisBuild
+	}
+	c := &Comparison{By: cmp.Or(by, axisRun), Slower: cmp.Or(opts.Slower, 0.05), Confidence: confidence}
+	points, err := collect(inputs, c.By)
+	if err != nil {
+		return nil, err
+	}
+	if err := c.arrange(points); err != nil {
+		return nil, err
+	}
+	if by == "" && !c.Paired() && buildsDiffer(points) {
+		// No names match, so each build gets a column of its own.
+		return Runs(inputs, Options{By: axisBuild, Slower: opts.Slower})
+	}
+	c.judge()
+	c.diffStacks(points)
+	return c, nil
+}

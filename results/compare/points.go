@@ -1,0 +1,166 @@
+package compare
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+
+	"github.com/llamaqual/llamaqual/results"
+)
+
+const (
+	axisRun    = "run"
+	axisBuild  = "build"
+	axisModel  = "model"
+	axisQuant  = "quant"
+	axisNGL    = "ngl"
+	axisCase   = "case"
+	axisDepth  = "depth"
+	axisPrompt = "prompt"
+	axisGen    = "gen"
+	axisRepeat = "repeat"
+)
+
+var (
+	leadingAxes  = []string{axisRun, axisBuild, axisModel, axisQuant, axisNGL}
+	trailingAxes = []string{axisCase, axisDepth, axisPrompt, axisGen, axisRepeat}
+)
+
+// A point is a cell, or one of llama-bench's tests within it, with its place on each axis.
+type point struct {
+	run    *results.Run
+	build  *results.Build
+	cell   *results.Cell
+	speeds map[string]*results.Samples
+	// model is set only where an input is imported.
+	model *knownModel
+	// probe marks the stand-in for the probe that runs before a build's cells.
+	probe bool
+	// axes lacks those on which the point has the default.
+	axes map[string]string
+	// ignored holds the settings that were taken off axes so that more points pair.
+	ignored map[string]string
+	column  int
+}
+
+// place identifies a point by all its axes but one.
+func place(axes map[string]string, except string) string {
+	var key []byte
+	for _, name := range slices.Sorted(maps.Keys(axes)) {
+		if name != except {
+			key = strconv.AppendQuote(strconv.AppendQuote(key, name), axes[name])
+		}
+	}
+	return string(key)
+}
+
+func collect(inputs []Input, by string) ([]*point, error) {
+	imported := slices.ContainsFunc(inputs, func(in Input) bool { return in.Run.Imported })
+	probed := (by == axisRun || by == axisBuild) && slices.ContainsFunc(inputs, probeFailed)
+	var models catalog
+	var all []*point
+	var labels []string
+	for i, in := range inputs {
+		if len(in.Run.Cells) == 0 {
+			return nil, fmt.Errorf("%s has no cells", in.Label)
+		}
+		label := in.Label
+		for label == "" || slices.Contains(labels, label) {
+			label = fmt.Sprintf("%s#%d", label, i+1)
+		}
+		labels = append(labels, label)
+		var points []*point
+		if imported {
+			points = testPoints(in.Run, &models)
+		} else {
+			points = cellPoints(in.Run)
+		}
+		if probed && !in.Run.Imported {
+			points = append(points, probePoints(in.Run)...)
+		}
+		all = append(all, adopt(points, in.Run, label)...)
+	}
+	if imported {
+		relax(all, by)
+	}
+	return all, nil
+}
+
+// adopt ties points to their run and build, and numbers those that would share a place.
+func adopt(points []*point, run *results.Run, label string) []*point {
+	builds := map[string]*results.Build{}
+	for i := range run.Builds {
+		builds[run.Builds[i].Name] = &run.Builds[i]
+	}
+	seen := map[string]int{}
+	for _, p := range points {
+		p.run, p.build, p.ignored = run, builds[p.cell.Build], map[string]string{}
+		if p.build == nil {
+			p.build = &results.Build{Name: p.cell.Build}
+		}
+		p.axes[axisRun], p.axes[axisBuild] = label, p.cell.Build
+		at := place(p.axes, "")
+		if seen[at]++; seen[at] > 1 {
+			p.axes[axisRepeat] = strconv.Itoa(seen[at])
+		}
+	}
+	return points
+}
+
+// cellPoints places each cell by the parts of its key.
+func cellPoints(run *results.Run) []*point {
+	var points []*point
+	for i := range run.Cells {
+		c := &run.Cells[i]
+		p := &point{cell: c, speeds: map[string]*results.Samples{"pp": c.PP, "tg": c.TG, "pg": c.PG}}
+		p.axes = map[string]string{axisModel: c.Model, axisQuant: c.Quant}
+		maps.Copy(p.axes, c.Settings)
+		p.setTest(c.Depth, c.Prompt, c.Gen)
+		points = append(points, p)
+	}
+	return points
+}
+
+func (p *point) setTest(depth, prompt, gen int) {
+	if p.cell.Case != "" {
+		p.axes[axisCase] = p.cell.Case
+		return
+	}
+	p.axes[axisDepth], p.axes[axisPrompt], p.axes[axisGen] = strconv.Itoa(depth), strconv.Itoa(prompt), strconv.Itoa(gen)
+}
+
+func probeFailed(in Input) bool {
+	return slices.ContainsFunc(in.Run.Builds, func(b results.Build) bool { return len(b.Findings) > 0 })
+}
+
+// probePoints lets a build that only its probe rejects count as a regression.
+func probePoints(run *results.Run) []*point {
+	var points []*point
+	for _, b := range run.Builds {
+		if slices.ContainsFunc(run.Cells, func(c results.Cell) bool { return c.Build == b.Name }) {
+			c := &results.Cell{ID: b.Name, Build: b.Name, Verdict: results.Worst(b.Findings).Verdict}
+			points = append(points, &point{cell: c, probe: true, axes: map[string]string{axisModel: "(first probe)"}})
+		}
+	}
+	return points
+}
+
+// distinct reports whether the points keep places of their own once edit has changed their axes.
+func distinct(points []*point, edit func(*point, map[string]string)) bool {
+	seen := map[string]bool{}
+	for _, p := range points {
+		axes := maps.Clone(p.axes)
+		edit(p, axes)
+		at := place(axes, "")
+		if seen[at] {
+			return false
+		}
+		seen[at] = true
+	}
+	return true
+}
+
+func buildsDiffer(points []*point) bool {
+	return slices.ContainsFunc(points, func(p *point) bool { return p.axes[axisBuild] != "" })
+}
