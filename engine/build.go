@@ -1,0 +1,122 @@
+package engine
+
+import (
+	"fmt"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"runtime"
+	"slices"
+	"strings"
+)
+
+// A Build is a llama-server with the environment and arguments that it is run with.
+type Build struct {
+	// Server is the path of llama-server.
+	Server string
+	Env    map[string]string
+	// Args follow llamaqual's own arguments.
+	Args []string
+	// Wrapper is a command that execs the engine, such as numactl.
+	Wrapper []string
+}
+
+// FindServer returns the llama-server that path names or holds.
+func FindServer(path string) (string, error) {
+	info, err := os.Stat(path)
+	if err != nil {
+		return "", fmt.Errorf("%s does not exist; give a folder with llama-server in it or in bin/", path)
+	}
+	if !info.IsDir() {
+		if !strings.Contains(strings.ToLower(filepath.Base(path)), "server") {
+			return "", fmt.Errorf("%s is not llama-server; give the folder that holds it", path)
+		}
+		return executable(path)
+	}
+	for _, dir := range []string{".", "bin", "build/bin", "bin/Release", "build/bin/Release"} {
+		server := filepath.Join(path, dir, programName("llama-server"))
+		if _, err := os.Stat(server); err == nil {
+			return executable(server)
+		}
+	}
+	return "", fmt.Errorf("%s has no %s in it or in bin/; give the folder of a llama.cpp build", path, programName("llama-server"))
+}
+
+func executable(path string) (string, error) {
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return "", err
+	}
+	if _, err := exec.LookPath(path); err != nil {
+		return "", fmt.Errorf("%s cannot be run; make it executable (chmod +x)", path)
+	}
+	return path, nil
+}
+
+func programName(name string) string {
+	if runtime.GOOS == "windows" {
+		return name + ".exe"
+	}
+	return name
+}
+
+// Environment returns the variables that the engine is run with. Inherited
+// LLAMA_ARG_* variables would set flags unseen, so only the build's own pass.
+func (b Build) Environment() map[string]string {
+	env := map[string]string{}
+	for _, pair := range os.Environ() {
+		name, value, _ := strings.Cut(pair, "=")
+		if name != "" && !strayVariable.MatchString(name) {
+			env[variableName(name)] = value
+		}
+	}
+	for name, value := range b.Env {
+		env[variableName(name)] = value
+	}
+	return env
+}
+
+var strayVariable = regexp.MustCompile(`(?i)^LLAMA_(ARG_|LOG_|API_KEY|CHAT_TEMPLATE)`)
+
+func variableName(name string) string {
+	if runtime.GOOS == "windows" {
+		return strings.ToUpper(name)
+	}
+	return name
+}
+
+func (b Build) command(program string, args ...string) *exec.Cmd {
+	argv := slices.Concat(b.Wrapper, []string{program}, args)
+	cmd := exec.Command(argv[0], argv[1:]...)
+	env := b.Environment()
+	for _, name := range slices.Sorted(maps.Keys(env)) {
+		cmd.Env = append(cmd.Env, name+"="+env[name])
+	}
+	return cmd
+}
+
+var libraryName = regexp.MustCompile(`(?i)^(lib)?(ggml|llama|mtmd)[\w.-]*\.(so[.\d]*|dll|dylib)$`)
+
+// IsEngineLibrary reports whether path names one of llama.cpp's own libraries.
+func IsEngineLibrary(path string) bool { return libraryName.MatchString(filepath.Base(path)) }
+
+// Files returns the build's program and the llama.cpp libraries that lie with it.
+func (b Build) Files() []string {
+	server, err := filepath.EvalSymlinks(b.Server)
+	if err != nil {
+		server = b.Server
+	}
+	files := []string{server}
+	for _, relative := range []string{".", "../lib", "../lib64"} {
+		dir := filepath.Join(filepath.Dir(server), relative)
+		entries, _ := os.ReadDir(dir) // Most builds have only one of these folders.
+		for _, entry := range entries {
+			if entry.Type().IsRegular() && IsEngineLibrary(entry.Name()) {
+				files = append(files, filepath.Join(dir, entry.Name()))
+			}
+		}
+	}
+	return files
+}

@@ -1,0 +1,172 @@
+package engine
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"regexp"
+	"slices"
+	"time"
+)
+
+// A Reply is what the engine generated, and how long it took.
+type Reply struct {
+	// Text is the content, after any reasoning. Control tokens do not show in it.
+	Text string `json:"text"`
+	// Tokens lacks those that ended in mid-character if the reply was streamed or a chat.
+	Tokens []int `json:"tokens"`
+	// Steps holds the odds at each token, if asked for, with the same gaps.
+	Steps []Step `json:"steps,omitempty"`
+	// Read is the number of prompt tokens that were really read, and Generated of those made.
+	Read      int `json:"read"`
+	Generated int `json:"generated"`
+	// The engine's own times. The first token comes from reading the prompt.
+	ReadMS     float64 `json:"read_ms"`
+	GenerateMS float64 `json:"generate_ms"`
+	// FirstTokenMS is the client's wait for the first token of a stream.
+	FirstTokenMS float64 `json:"first_token_ms,omitempty"`
+	// NaN is set if a log-probability was not a number.
+	NaN bool `json:"nan,omitempty"`
+	// Invalid is the server's complaint that what it generated was not text.
+	Invalid string `json:"invalid,omitempty"`
+}
+
+// A Step is one generated token with the likeliest tokens at its place, best first.
+type Step struct {
+	Token int    `json:"token"`
+	Top   []Odds `json:"top"`
+}
+
+// Odds is a token's log-probability.
+type Odds struct {
+	Token   int     `json:"token"`
+	LogProb float64 `json:"logprob"`
+}
+
+// Generate makes one request. Output that is wrong, or not even text, is a Reply and no error.
+func (s *Server) Generate(ctx context.Context, r Request) (Reply, error) {
+	path, body := r.Body()
+	var reply Reply
+	s.log.forget()
+	began := time.Now()
+	err := s.post(ctx, path, body, func(body io.Reader) error {
+		if r.Stream {
+			return reply.readStream(body, began, s.log.touch)
+		}
+		var whole chunk
+		if err := json.NewDecoder(body).Decode(&whole); err != nil {
+			return err
+		}
+		return reply.add(whole)
+	})
+	var failure *Failure
+	if errors.As(err, &failure) && failure.Kind == BadReply && notText.MatchString(failure.Cause) {
+		reply.Invalid, err = notText.FindString(failure.Cause), nil
+	}
+	if err == nil {
+		s.warm.Store(true)
+	}
+	return reply, err
+}
+
+var notText = regexp.MustCompile(`HTTP 500: .*(Failed to parse input at pos \d+|invalid UTF-8 byte|incomplete UTF-8|does not match the expected \S+ format)`)
+
+// A chunk is a whole reply of either API, or one event of a native stream.
+type chunk struct {
+	Content string
+	Tokens  []int
+	Odds    []wireOdds `json:"completion_probabilities"`
+	Choices []struct {
+		Message struct {
+			Content   string
+			Reasoning string `json:"reasoning_content"`
+			ToolCalls []struct {
+				Function struct{ Name, Arguments string }
+			} `json:"tool_calls"`
+		}
+		Logprobs struct{ Content []wireOdds }
+	}
+	Timings *struct {
+		PromptN     int     `json:"prompt_n"`
+		PromptMS    float64 `json:"prompt_ms"`
+		PredictedN  int     `json:"predicted_n"`
+		PredictedMS float64 `json:"predicted_ms"`
+	}
+	Error *refusal
+}
+
+type wireOdds struct {
+	ID int
+	// LogProb is null where the engine had a NaN.
+	LogProb *float64
+	Top     []wireOdds `json:"top_logprobs"`
+}
+
+func (r *Reply) add(c chunk) error {
+	if c.Error != nil {
+		return c.Error
+	}
+	r.Text += c.Content
+	r.Tokens = append(r.Tokens, c.Tokens...)
+	r.addOdds(c.Odds)
+	for _, choice := range c.Choices {
+		if r.Text = choice.Message.Reasoning; r.Text != "" {
+			r.Text += "\n\n"
+		}
+		r.Text += choice.Message.Content
+		for _, call := range choice.Message.ToolCalls {
+			r.Text += call.Function.Name + " " + call.Function.Arguments
+		}
+		r.addOdds(choice.Logprobs.Content)
+		for _, odds := range choice.Logprobs.Content {
+			r.Tokens = append(r.Tokens, odds.ID)
+		}
+	}
+	if t := c.Timings; t != nil {
+		r.Read, r.ReadMS, r.Generated, r.GenerateMS = t.PromptN, t.PromptMS, t.PredictedN, t.PredictedMS
+	}
+	return nil
+}
+
+func (r *Reply) addOdds(all []wireOdds) {
+	for _, odds := range all {
+		step := Step{Token: odds.ID}
+		if slices.ContainsFunc(odds.Top, func(o wireOdds) bool { return o.LogProb == nil }) {
+			r.NaN = true
+		} else {
+			for _, o := range odds.Top {
+				step.Top = append(step.Top, Odds{o.ID, *o.LogProb})
+			}
+		}
+		r.Steps = append(r.Steps, step)
+	}
+}
+
+func (r *Reply) readStream(body io.Reader, began time.Time, alive func()) error {
+	lines := bufio.NewScanner(body)
+	lines.Buffer(nil, maxReplyBytes)
+	for lines.Scan() {
+		field, data, _ := bytes.Cut(lines.Bytes(), []byte(": "))
+		if string(field) == "error" {
+			// Older servers send an error as an event of its own kind.
+			data = slices.Concat([]byte(`{"error":`), data, []byte("}"))
+		} else if string(field) != "data" {
+			continue
+		}
+		alive()
+		if r.FirstTokenMS == 0 {
+			r.FirstTokenMS = float64(time.Since(began).Microseconds()) / 1000
+		}
+		var event chunk
+		if err := json.Unmarshal(data, &event); err != nil {
+			return err
+		}
+		if err := r.add(event); err != nil || event.Timings != nil {
+			return err
+		}
+	}
+	return errors.Join(lines.Err(), io.ErrUnexpectedEOF)
+}

@@ -1,0 +1,71 @@
+package engine
+
+import (
+	"encoding/base64"
+	"net/http"
+)
+
+// A Request asks for greedy text, from Tokens or else from Messages through the model's chat template.
+type Request struct {
+	Tokens   []int     `json:"tokens,omitempty"`
+	Messages []Message `json:"messages,omitempty"`
+	// Generate is the number of tokens: exactly from Tokens, at most from Messages.
+	Generate int `json:"generate"`
+	// Think leaves a chat template's thinking as it is by default.
+	Think bool `json:"think,omitempty"`
+	// Cache lets the engine keep the part of the prompt that it has read before.
+	Cache bool `json:"cache,omitempty"`
+	// Odds asks for the top log-probabilities at each token. It slows generation by a fifth.
+	Odds bool `json:"odds,omitempty"`
+	// Stream has the tokens sent as they come, which gives the time to the first.
+	Stream bool `json:"stream,omitempty"`
+}
+
+// A Message is one turn of a conversation.
+type Message struct {
+	Role    string `json:"role"`
+	Content string `json:"content"`
+	// Image is a picture file's bytes, shown before Content.
+	Image []byte `json:"image,omitempty"`
+}
+
+// topOdds is the number of log-probabilities asked for at each token.
+const topOdds = 10
+
+// Body returns the path and the JSON body that llama-server is sent.
+func (r Request) Body() (path string, body map[string]any) {
+	// With one sampler, no penalty from the model file or the build's arguments applies.
+	body = map[string]any{"samplers": []string{"top_k"}, "top_k": 1, "cache_prompt": r.Cache}
+	if r.Messages != nil {
+		body["messages"], body["max_tokens"] = chatMessages(r.Messages), r.Generate
+		// A chat reply tells its token ids only among its odds.
+		body["logprobs"], body["top_logprobs"] = true, topOdds
+		if !r.Think {
+			body["chat_template_kwargs"] = noThinking
+		}
+		return "/v1/chat/completions", body
+	}
+	body["prompt"], body["n_predict"], body["ignore_eos"], body["return_tokens"] = r.Tokens, r.Generate, true, true
+	if r.Odds {
+		body["n_probs"] = topOdds
+	}
+	if r.Stream {
+		body["stream"] = true
+	}
+	return "/completion", body
+}
+
+func chatMessages(messages []Message) []map[string]any {
+	out := make([]map[string]any, len(messages))
+	for i, m := range messages {
+		out[i] = map[string]any{"role": m.Role, "content": m.Content}
+		if m.Image != nil {
+			url := "data:" + http.DetectContentType(m.Image) + ";base64," + base64.StdEncoding.EncodeToString(m.Image)
+			out[i]["content"] = []map[string]any{
+				{"type": "image_url", "image_url": map[string]any{"url": url}},
+				{"type": "text", "text": m.Content},
+			}
+		}
+	}
+	return out
+}

@@ -1,0 +1,145 @@
+package engine
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"io"
+	"net"
+	"net/http"
+	"strconv"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/llamaqual/llamaqual/engine/internal/proc"
+)
+
+// A Server is a running llama-server with its model loaded. Its requests may be made concurrently.
+type Server struct {
+	// LoadTime runs from the start of the process until it was ready.
+	LoadTime time.Duration
+	// Placement is nil if the log does not tell.
+	Placement *Placement
+
+	engine   *Engine
+	settings Settings
+	process  *proc.Process
+	log      *log
+	url, key string
+	client   *http.Client
+	// warm is set once a generation has been answered.
+	warm atomic.Bool
+
+	pulseMu   sync.Mutex
+	lastPulse string
+}
+
+// Start runs the engine on loopback and waits until its model is loaded.
+// Its output goes to logTo. The caller must call Stop.
+func (e *Engine) Start(ctx context.Context, settings Settings, logTo io.Writer) (*Server, error) {
+	args, err := e.arguments(settings)
+	if err != nil {
+		return nil, err
+	}
+	for tries := 1; ; tries++ {
+		s := &Server{engine: e, settings: settings, key: rand.Text()}
+		err := s.start(ctx, args, logTo)
+		if err == nil {
+			return s, nil
+		}
+		// Another program can take the port between our finding it free and the engine's binding it.
+		var failure *Failure
+		if tries == 3 || !errors.As(err, &failure) || !strings.Contains(failure.Tail, "couldn't bind") {
+			return nil, err
+		}
+	}
+}
+
+func (s *Server) start(ctx context.Context, args []string, logTo io.Writer) error {
+	port, err := freePort()
+	if err != nil {
+		return err
+	}
+	s.url = "http://127.0.0.1:" + port
+	// No proxy, and no reuse of a connection that the server may just be closing.
+	s.client = &http.Client{Transport: &http.Transport{DisableKeepAlives: true}}
+	s.log = newLog(logTo, append(s.engine.secrets(), s.key))
+	cmd := s.engine.command(s.engine.Server, append(args, "--port", port)...)
+	// Unlike an argument, a variable is not shown to the machine's other users.
+	cmd.Env = append(cmd.Env, "LLAMA_API_KEY="+s.key)
+	cmd.Stdout, cmd.Stderr = s.log, s.log
+	began := time.Now()
+	if s.process, err = proc.Start(cmd); err != nil {
+		return &Failure{Kind: Crash, Cause: "the engine could not be started: " + err.Error()}
+	}
+	if err := s.awaitReady(ctx); err != nil {
+		s.Stop()
+		return err
+	}
+	s.LoadTime = time.Since(began)
+	s.Placement = parsePlacement(s.loadLog())
+	return nil
+}
+
+func freePort() (string, error) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return "", err
+	}
+	return strconv.Itoa(listener.Addr().(*net.TCPAddr).Port), listener.Close()
+}
+
+func (s *Server) awaitReady(ctx context.Context) error {
+	began, patience := time.Now(), s.patience()
+	watched, cancel := s.log.watch(ctx, patience, nil)
+	defer cancel()
+	for {
+		if _, err := s.get(watched, "/health"); err == nil {
+			return nil
+		}
+		select {
+		case <-s.process.Done():
+			return diagnose(s.log, s.process.State())
+		case <-watched.Done():
+			if ctx.Err() != nil {
+				return ctx.Err()
+			}
+			return hang(s.log, "while loading", patience)
+		// This times a load to about 2%.
+		case <-time.After(5*time.Millisecond + time.Since(began)/50):
+		}
+	}
+}
+
+// loadLog returns the log of the load. The engine logs from a thread of its
+// own, so the last lines may come a moment after it is ready.
+func (s *Server) loadLog() string {
+	for range 50 {
+		if strings.Contains(s.log.peek(), "listening on") {
+			break
+		}
+		time.Sleep(10 * time.Millisecond)
+	}
+	return s.log.head()
+}
+
+// shaderTime allows for a driver's compiling its kernels, in silence, when they are first used.
+const shaderTime = 3 * time.Minute
+
+func (s *Server) patience() time.Duration {
+	if !s.warm.Load() && len(s.engine.Devices) > 0 && s.settings.Options["device"] != "none" {
+		return max(s.engine.timeout, shaderTime)
+	}
+	return s.engine.timeout
+}
+
+// Pid returns the engine's process id.
+func (s *Server) Pid() int { return s.process.Pid() }
+
+// Stop ends the engine and everything that it started.
+func (s *Server) Stop() {
+	s.process.Stop()
+	s.log.recent() // This passes on an unfinished last line.
+}

@@ -1,0 +1,171 @@
+package matrix
+
+import (
+	"errors"
+	"fmt"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/llamaqual/llamaqual/engine"
+)
+
+// A Build is a checked [[build]].
+type Build struct {
+	engine.Build
+	Name string
+	// Options are the engine settings that the build fixes: its device, and those found among its args.
+	Options       map[string]string
+	AllowSoftware bool
+}
+
+func buildNames(builds []*Build) []string {
+	names := make([]string, len(builds))
+	for i, b := range builds {
+		names[i] = b.Name
+	}
+	return names
+}
+
+func (p *Plan) builds() ([]*Build, error) {
+	var builds []*Build
+	for i := range p.Builds {
+		b, key, err := p.build(&p.Builds[i])
+		if err != nil {
+			return nil, p.errorf(at("build", i, key), "%w", err)
+		}
+		if _, taken := find(buildNames(builds), b.Name); taken {
+			return nil, p.errorf(at("build", i, "name"), "two builds are named %q; give each its own name, as in --build NAME=PATH", b.Name)
+		}
+		builds = append(builds, b)
+	}
+	return builds, nil
+}
+
+// build checks one build and writes its name and path back. key is the one at fault.
+func (p *Plan) build(spec *BuildSpec) (b *Build, key string, err error) {
+	b = &Build{AllowSoftware: spec.AllowSoftware}
+	if b.Server, err = p.server(spec.Path); err != nil {
+		return nil, "path", err
+	}
+	if spec.Name == "" {
+		spec.Name = nameOfBuild(b.Server)
+	}
+	b.Name, spec.Path = spec.Name, b.Server
+	if err := checkName(b.Name); err != nil {
+		return nil, "name", err
+	}
+	if b.Env, err = environment(spec.Env); err != nil {
+		return nil, "env", err
+	}
+	if b.Wrapper, err = p.wrapper(spec.Wrapper); err != nil {
+		return nil, "wrapper", err
+	}
+	if len(b.Wrapper) > 0 {
+		spec.Wrapper[0] = b.Wrapper[0]
+	}
+	if b.Options, b.Args, err = arguments(spec.Args); err != nil {
+		return nil, "args", err
+	}
+	if spec.Device != "" {
+		if spec.Device, err = substitute(spec.Device); err == nil {
+			b.Options["device"], err = engine.ParseOption("device", spec.Device)
+		}
+	}
+	return b, "device", err
+}
+
+func (p *Plan) server(written string) (string, error) {
+	if written == "" && len(p.Builds) > 1 {
+		return "", errors.New(`this build has no path; add path = "FOLDER"`)
+	} else if written == "" {
+		server, err := exec.LookPath("llama-server")
+		if err != nil {
+			return "", errors.New("there is no llama-server on PATH; name a llama.cpp build with --build FOLDER")
+		}
+		return engine.FindServer(server)
+	}
+	path, err := p.path(written)
+	if err != nil {
+		return "", err
+	}
+	return engine.FindServer(path)
+}
+
+// nameOfBuild names a build after its own folder, above any bin or build.
+func nameOfBuild(server string) string {
+	dir := filepath.Dir(server)
+	for slices.Contains([]string{"bin", "build", "Release"}, filepath.Base(dir)) {
+		dir = filepath.Dir(dir)
+	}
+	if name := strings.Trim(unfitForName.ReplaceAllString(filepath.Base(dir), "-"), "-."); name != "" && name != "usr" && name != "local" {
+		return name
+	}
+	return "system"
+}
+
+func environment(written Table) (map[string]string, error) {
+	env := map[string]string{}
+	for name, value := range written {
+		var err error
+		if env[name], err = text(value); err != nil {
+			return nil, fmt.Errorf("%s: %w", name, err)
+		}
+		if name == "" || strings.ContainsAny(name, "=\x00") || strings.Contains(env[name], "\x00") {
+			return nil, fmt.Errorf(`%q cannot be set in an environment; write NAME = "value"`, name)
+		}
+	}
+	return env, nil
+}
+
+func substituteAll(written []string) ([]string, error) {
+	words := make([]string, len(written))
+	for i, word := range written {
+		var err error
+		if words[i], err = substitute(word); err != nil {
+			return nil, err
+		}
+	}
+	return words, nil
+}
+
+func (p *Plan) wrapper(written []string) ([]string, error) {
+	words, err := substituteAll(written)
+	if err != nil || len(words) == 0 {
+		return nil, err
+	}
+	if strings.ContainsAny(words[0], `/\`) {
+		words[0] = absolute(p.dir(), words[0])
+	}
+	if _, err := exec.LookPath(words[0]); err != nil {
+		return nil, fmt.Errorf("the wrapper %q cannot be run; give a program, and each of its arguments as an item of its own", words[0])
+	}
+	return words, nil
+}
+
+// ownFlags are the engine's flags that llamaqual must set itself, with what to use instead.
+var ownFlags = []struct{ flags, instead string }{
+	{"-m --model -hf -hfr --hf-repo -mu --model-url -mm --mmproj", "name the model in [[model]]"},
+	{"-ngl --gpu-layers --n-gpu-layers", "set ngl under [matrix]"},
+	{"-np --parallel", "llamaqual uses one slot, and two for the concurrent workload"},
+	{"--host --port --api-prefix", "llamaqual uses a free port on 127.0.0.1"},
+}
+
+func arguments(written []string) (options map[string]string, rest []string, err error) {
+	args, err := substituteAll(written)
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, arg := range args {
+		if flag, _, spaced := strings.Cut(arg, " "); spaced && strings.HasPrefix(flag, "-") {
+			return nil, nil, fmt.Errorf(`%s has its value in the same item; write ["%[1]s", "VALUE"]`, flag)
+		}
+		for _, own := range ownFlags {
+			if slices.Contains(strings.Fields(own.flags), arg) {
+				return nil, nil, fmt.Errorf("args cannot have %s; %s", arg, own.instead)
+			}
+		}
+	}
+	return engine.LiftOptions(args)
+}

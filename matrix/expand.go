@@ -1,0 +1,194 @@
+package matrix
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strconv"
+)
+
+// A Matrix is a checked plan and its cells.
+type Matrix struct {
+	Rules
+	// Plan is the plan with its defaults, names and paths filled in.
+	Plan   *Plan
+	Builds []*Build
+	Files  []*ModelFile
+	// Cells are in the plan's order of builds, models and settings.
+	Cells []Cell
+}
+
+const maxCells = 100_000
+
+// A group is one cross product of the plan: [matrix] itself, or a [[group]] laid over it.
+type group struct {
+	// where is its table, for messages.
+	where string
+	axes  axes
+	// only limits the builds, models and quants that it applies to.
+	only Selector
+}
+
+// Expand checks the plan and the files that it names, and lists its cells.
+func (p *Plan) Expand() (*Matrix, error) {
+	p.fillDefaults()
+	m := &Matrix{Plan: p}
+	var err error
+	if m.Builds, err = p.builds(); err != nil {
+		return nil, err
+	}
+	if m.Rules, err = p.rules(m.Builds); err != nil {
+		return nil, err
+	}
+	if m.Files, err = p.models(); err != nil {
+		return nil, err
+	}
+	if err := m.listCells(); err != nil {
+		return nil, err
+	}
+	if err := m.exclude(); err != nil {
+		return nil, err
+	}
+	if len(m.Cells) == 0 {
+		return nil, p.errorf("exclude.0", "the plan leaves no cell to run; exclude less, or give a prompt or gen above 0")
+	}
+	m.Files = slices.DeleteFunc(m.Files, func(f *ModelFile) bool {
+		return !slices.ContainsFunc(m.Cells, func(c Cell) bool { return c.File == f })
+	})
+	return m, m.checkContexts()
+}
+
+func (m *Matrix) groups() ([]group, error) {
+	p := m.Plan
+	base, err := p.readTable("matrix", p.Matrix, axisKeys(), parseValue)
+	if err != nil || len(p.Groups) == 0 {
+		return []group{{where: "matrix", axes: base}}, err
+	}
+	groups := make([]group, len(p.Groups))
+	for i, table := range p.Groups {
+		g := group{where: at("group", i), axes: maps.Clone(base)}
+		names, rest := Table{}, Table{}
+		for key, value := range table {
+			if _, ok := find([]string{"build", "model", "quant"}, key); ok {
+				names[key] = value
+			} else {
+				rest[key] = value
+			}
+		}
+		own, err := p.readTable(g.where, rest, axisKeys(), parseValue)
+		if err == nil && len(names) > 0 {
+			g.only, err = p.selector(g.where, names, m)
+		}
+		if err != nil {
+			return nil, err
+		}
+		maps.Copy(g.axes, own)
+		groups[i] = g
+	}
+	return groups, nil
+}
+
+func (m *Matrix) listCells() error {
+	groups, err := m.groups()
+	if err != nil {
+		return err
+	}
+	cases, err := m.Plan.cases(m.Files)
+	if err != nil {
+		return err
+	}
+	for _, b := range m.Builds {
+		for _, f := range m.Files {
+			for _, g := range groups {
+				if err := m.cross(Cell{Build: b, File: f}, g, cases); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	seen := map[string]bool{}
+	m.Cells = slices.DeleteFunc(m.Cells, func(c Cell) bool {
+		id := c.ID()
+		defer func() { seen[id] = true }()
+		return seen[id]
+	})
+	return nil
+}
+
+// cross adds one group's cells for the build and file of c.
+func (m *Matrix) cross(c Cell, g group, cases []*Case) error {
+	if !g.only.Matches(c) {
+		return nil
+	}
+	if float64(len(m.Cells))+g.axes.size()*float64(1+len(cases)) > maxCells {
+		return m.Plan.errorf(g.where, "the plan has more than the limit of %d cells; shorten its lists", maxCells)
+	}
+	for key := range c.Build.Options {
+		if g.axes[key] != nil && c.Build.Options["device"] != "none" {
+			return m.Plan.errorf(at(g.where, key), "%s is set both here and by build %s; keep one of them", key, c.Build.Name)
+		}
+	}
+	for _, c.Settings = range g.axes.settings() {
+		if c.Options()["device"] == "none" && c.Settings["ngl"] != "" {
+			c.Settings["ngl"] = "0"
+		}
+		m.addLengths(c, g.axes)
+		for _, own := range cases {
+			if own.suits(c.File) {
+				m.Cells = append(m.Cells, Cell{Build: c.Build, File: c.File, Settings: c.Settings, Gen: own.Gen, Case: own})
+			}
+		}
+	}
+	return nil
+}
+
+func (m *Matrix) addLengths(c Cell, a axes) {
+	for _, c.Depth = range a.lengths("depth", 0) {
+		for _, prompt := range a.lengths("prompt", 512, 8192) {
+			for _, c.Gen = range a.lengths("gen", 128) {
+				if c.Prompt = prompt; a["prompt"] == nil {
+					c.Prompt = max(1, min(prompt, m.Room(c)-c.Depth-c.Gen))
+				}
+				if c.Prompt > 0 || c.Gen > 0 {
+					m.Cells = append(m.Cells, c)
+				}
+			}
+		}
+	}
+}
+
+func (m *Matrix) exclude() error {
+	for i, table := range m.Plan.Exclude {
+		s, err := m.Plan.selector(at("exclude", i), table, m)
+		if err != nil {
+			return err
+		}
+		m.Cells = slices.DeleteFunc(m.Cells, s.Matches)
+	}
+	return nil
+}
+
+// Room returns the most tokens that the plan lets the cell's context hold.
+func (m *Matrix) Room(c Cell) int {
+	if ctx, err := strconv.Atoi(c.Options()["ctx"]); err == nil {
+		return ctx
+	} else if m.Plan.BeyondContext {
+		return 3 * maxTokens
+	}
+	return cmp.Or(c.File.GGUF.TrainedContext, 3*maxTokens)
+}
+
+func (m *Matrix) checkContexts() error {
+	for _, c := range m.Cells {
+		need, room := c.Depth+c.Prompt+c.Gen, m.Room(c)
+		switch {
+		case need <= room:
+		case c.Options()["ctx"] != "":
+			return m.Plan.errorf("matrix.ctx", "ctx is %d, and %s needs %d tokens; raise ctx, or remove it to have it sized for you", room, c.Key(), need)
+		default:
+			return m.Plan.errorf("matrix.prompt", "%s was trained on %d tokens, and depth %d + prompt %d + gen %d is %d; "+
+				"shorten them, or set beyond_trained_context = true (--beyond-trained-context)", c.File.Name, room, c.Depth, c.Prompt, c.Gen, need)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,220 @@
+package matrix
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/llamaqual/llamaqual/engine"
+	"github.com/llamaqual/llamaqual/engine/gguf"
+)
+
+// A ModelFile is one quant of one model.
+type ModelFile struct {
+	Name, Quant string
+	// GGUF is the file's header or, while ToMake is set, that of the file to make it from.
+	GGUF    *gguf.Model
+	ToMake  bool
+	MMProj  string
+	Builtin bool
+
+	// blame says where the plan asked for this quant.
+	blame func(error) error
+}
+
+// Blame prefixes err with where the plan asked for this quant.
+func (f *ModelFile) Blame(err error) error { return f.blame(err) }
+
+var builtins = []string{"probe"}
+
+func isBuiltin(name string) bool {
+	_, ok := find(builtins, name)
+	return ok
+}
+
+func (p *Plan) models() ([]*ModelFile, error) {
+	var all []*ModelFile
+	for i := range p.Models {
+		files, key, err := p.model(&p.Models[i])
+		if err != nil {
+			return nil, p.errorf(at("model", i, key), "%w", err)
+		}
+		for _, f := range files {
+			f.blame = func(err error) error { return p.errorf(at("model", i, "quants"), "%w", err) }
+			if j := slices.IndexFunc(all, func(g *ModelFile) bool { return g.Name == f.Name && g.Quant == f.Quant }); j >= 0 {
+				return nil, p.errorf(at("model", i), "%s and %s are both %s %s; give each a [[model]] with its own name",
+					all[j].GGUF.Files[0], f.GGUF.Files[0], f.Name, f.Quant)
+			}
+			all = append(all, f)
+		}
+	}
+	return all, nil
+}
+
+// model checks one model and writes its paths back. key is the one at fault.
+func (p *Plan) model(spec *ModelSpec) (files []*ModelFile, key string, err error) {
+	if err := checkName(spec.Name); err != nil {
+		return nil, "name", err
+	}
+	switch {
+	case (spec.Path == "") == (spec.Builtin == ""):
+		return nil, "", errors.New(`give the model either path = "FILE.gguf" or builtin = "probe"`)
+	case spec.Builtin != "":
+		key = "builtin"
+		files, err = builtinFiles(spec.Builtin)
+	default:
+		key = "path"
+		if spec.Path, err = p.path(spec.Path); err == nil {
+			files, err = matchFiles(spec.Path)
+		}
+	}
+	if err != nil {
+		return nil, key, err
+	}
+	mmproj, err := p.projector(spec)
+	if err != nil {
+		return nil, "mmproj", err
+	}
+	for _, f := range files {
+		if f.MMProj = mmproj; spec.Name != "" {
+			f.Name = spec.Name
+		}
+	}
+	files, err = chooseQuants(files, spec.Quants)
+	return files, "quants", err
+}
+
+func builtinFiles(written string) ([]*ModelFile, error) {
+	name, ok := find(builtins, written)
+	if !ok {
+		return nil, unknownName("built-in model", written, builtins)
+	}
+	model, err := engine.Probe()
+	if err != nil {
+		return nil, err
+	}
+	return []*ModelFile{{Name: name, Quant: model.Quant, GGUF: model, Builtin: true}}, nil
+}
+
+func (p *Plan) projector(spec *ModelSpec) (path string, err error) {
+	switch {
+	case spec.MMProj == "":
+		return "", nil
+	case spec.Builtin != "" && strings.EqualFold(spec.MMProj, "builtin"):
+		return engine.ProbeProjector()
+	}
+	if spec.MMProj, err = p.path(spec.MMProj); err != nil {
+		return "", err
+	}
+	projector, err := openModel(spec.MMProj)
+	if err == nil && projector.Arch != "clip" {
+		return "", fmt.Errorf("%s is a model, not a projector; give the mmproj file that came with it", spec.MMProj)
+	}
+	return spec.MMProj, err
+}
+
+func openModel(path string) (*gguf.Model, error) {
+	info, err := os.Stat(path)
+	switch {
+	case errors.Is(err, os.ErrNotExist):
+		return nil, fmt.Errorf("%s does not exist; give the path of a GGUF file", path)
+	case err == nil && info.IsDir():
+		return nil, fmt.Errorf("%s is a folder; give a GGUF file, or a glob such as %s", path, filepath.Join(path, "*.gguf"))
+	}
+	return gguf.Open(path)
+}
+
+// matchFiles opens the models that a path or glob names, leaving out projectors and later parts.
+func matchFiles(pattern string) ([]*ModelFile, error) {
+	paths := []string{pattern}
+	if _, err := os.Stat(pattern); err != nil && strings.ContainsAny(pattern, "*?[") {
+		if paths, err = filepath.Glob(pattern); err != nil {
+			return nil, fmt.Errorf("%s: %w", pattern, err)
+		}
+		paths = slices.DeleteFunc(paths, gguf.IsLaterPart)
+	}
+	var files []*ModelFile
+	for _, path := range paths {
+		model, err := openModel(path)
+		if err != nil {
+			return nil, err
+		}
+		if model.Layers > 0 && len(model.Tokens) > 0 {
+			name, quant := describeFile(path, model.Quant)
+			files = append(files, &ModelFile{Name: name, Quant: quant, GGUF: model})
+		}
+	}
+	if len(files) == 0 {
+		return nil, fmt.Errorf("%s matches no language model; give a GGUF file, and any projector as mmproj", pattern)
+	}
+	return files, nil
+}
+
+var (
+	fileEnding = regexp.MustCompile(`(?i)(-\d{5}-of-\d{5})?\.gguf$`)
+	quantLabel = regexp.MustCompile(`(?i)^(.*?)(?:^|[-._])((?:UD-)?(?:[IT]?Q\d(?:_[A-Z0-9]{1,3}){1,3}|B?F16|F32|MXFP4(?:_MOE)?|NVFP4))($|[-.].*)`)
+)
+
+// describeFile takes the quant from the file's name where it has one: Q4_K_L
+// and Q4_K_XL both call themselves Q4_K_M in their headers.
+func describeFile(path, stated string) (name, quant string) {
+	name, quant = fileEnding.ReplaceAllString(filepath.Base(path), ""), stated
+	if m := quantLabel.FindStringSubmatch(name); m != nil {
+		name, quant = m[1]+m[3], strings.ToUpper(m[2])
+	}
+	if name = strings.Trim(unfitForName.ReplaceAllString(name, "-"), "-."); name == "" {
+		name = "model"
+	}
+	if quant == "" {
+		quant = "unknown"
+	}
+	return name, quant
+}
+
+// chooseQuants keeps the quants asked for of each model, and marks the missing ones to be made.
+func chooseQuants(files []*ModelFile, written any) ([]*ModelFile, error) {
+	quants, err := texts(written)
+	if err != nil || len(quants) == 0 {
+		return files, err
+	}
+	var chosen []*ModelFile
+	for _, name := range modelNames(files) {
+		var done []string
+		for _, quant := range quants {
+			if quant = strings.ToUpper(strings.TrimSpace(quant)); slices.Contains(done, quant) {
+				continue
+			}
+			f, err := chooseQuant(files, name, quant)
+			if err != nil {
+				return nil, err
+			}
+			chosen, done = append(chosen, f), append(done, quant)
+		}
+	}
+	return chosen, nil
+}
+
+func chooseQuant(files []*ModelFile, name, quant string) (*ModelFile, error) {
+	for _, source := range []string{quant, "F32", "BF16", "F16"} {
+		if i := slices.IndexFunc(files, func(f *ModelFile) bool { return f.Name == name && f.Quant == source }); i >= 0 {
+			f := *files[i]
+			f.Quant, f.ToMake = quant, source != quant
+			return &f, nil
+		}
+	}
+	return nil, fmt.Errorf("%s has no %s file, and no F32, F16 or BF16 file to make one from; add one, or drop that quant", name, quant)
+}
+
+func modelNames(files []*ModelFile) []string {
+	var names []string
+	for _, f := range files {
+		if !slices.Contains(names, f.Name) {
+			names = append(names, f.Name)
+		}
+	}
+	return names
+}

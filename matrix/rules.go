@@ -1,0 +1,129 @@
+package matrix
+
+import (
+	"errors"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// Rules are the plan's top-level settings.
+type Rules struct {
+	// Reference is nil when each build is its own, with device "none".
+	Reference, Baseline *Build
+	ReferenceBudget     time.Duration
+	Timeout             time.Duration
+	Repetitions         int
+	// Precision, if not 0, ends the repetitions once the interval is within this share of the mean.
+	Precision float64
+	Slower    float64
+	// MaxDrift is 0 for the default limit.
+	MaxDrift  float64
+	Workloads []string
+}
+
+// The extra workloads.
+const (
+	Chat       = "chat"
+	LaterTurn  = "later-turn"
+	Repeat     = "repeat"
+	Concurrent = "concurrent"
+	LongGen    = "long-generation"
+	Image      = "image"
+)
+
+var allWorkloads = []string{Chat, LaterTurn, Repeat, LongGen, Image, Concurrent}
+
+const maxRepetitions = 1000
+
+func (p *Plan) rules(builds []*Build) (r Rules, err error) {
+	var errs [9]error
+	r.ReferenceBudget, errs[0] = setting(p, "reference_budget", &p.ReferenceBudget, "15m", parseDuration)
+	r.Timeout, errs[1] = setting(p, "timeout", &p.Timeout, "5m", parseTimeout)
+	r.Repetitions, errs[2] = setting(p, "repetitions", &p.Repetitions, 5, parseRepetitions)
+	r.Precision, errs[3] = setting(p, "precision", &p.Precision, nil, parsePercent)
+	r.Slower, errs[4] = setting(p, "slower", &p.Slower, "5%", parsePercent)
+	r.MaxDrift, errs[5] = setting(p, "max_drift", &p.MaxDrift, nil, parseDrift)
+	r.Workloads, errs[6] = p.workloads()
+	r.Baseline, errs[7] = p.buildNamed(builds, "baseline", p.Baseline)
+	r.Reference, errs[8] = p.buildNamed(builds, "reference", p.Reference)
+	if r.Reference == nil {
+		r.Reference = r.Baseline
+	}
+	return r, errors.Join(errs[:]...)
+}
+
+// setting parses one top-level value, and writes a default back so that the stored plan has it.
+func setting[T any](p *Plan, key string, value *any, standard any, parse func(string) (T, error)) (parsed T, err error) {
+	if *value == nil {
+		if *value = standard; standard == nil {
+			return parsed, nil
+		}
+	}
+	written, err := text(*value)
+	if err == nil {
+		parsed, err = parse(written)
+	}
+	if err != nil {
+		return parsed, p.errorf(key, "%s cannot be %v; %w", key, *value, err)
+	}
+	return parsed, nil
+}
+
+func parseTimeout(s string) (time.Duration, error) {
+	d, err := parseDuration(s)
+	if err == nil && d < 100*time.Millisecond {
+		return 0, errors.New(`give at least "100ms"`)
+	}
+	return d, err
+}
+
+func parseRepetitions(s string) (int, error) {
+	if n, err := strconv.Atoi(s); err == nil && n >= 1 && n <= maxRepetitions {
+		return n, nil
+	}
+	return 0, errors.New("use a whole number from 1 to " + strconv.Itoa(maxRepetitions))
+}
+
+func parseDrift(s string) (float64, error) {
+	if limit, err := strconv.ParseFloat(s, 64); err == nil && limit > 0 && limit <= 100 {
+		return limit, nil
+	}
+	return 0, errors.New("use a number of nats above 0, such as 0.2")
+}
+
+func (p *Plan) workloads() ([]string, error) {
+	if p.Workloads == nil {
+		p.Workloads = allWorkloads
+	}
+	written, err := texts(p.Workloads)
+	if err != nil {
+		return nil, p.errorf("workloads", "%w", err)
+	}
+	var chosen []string
+	for _, name := range written {
+		known := append([]string{"none"}, allWorkloads...)
+		workload, ok := find(known, strings.ReplaceAll(strings.TrimSpace(name), "_", "-"))
+		if !ok {
+			return nil, p.errorf("workloads", "%w", unknownName("workload", name, known))
+		}
+		chosen = append(chosen, workload)
+	}
+	return slices.DeleteFunc(slices.Clone(allWorkloads), func(w string) bool { return !slices.Contains(chosen, w) }), nil
+}
+
+func (p *Plan) buildNamed(builds []*Build, key, written string) (*Build, error) {
+	written, err := substitute(written)
+	if err != nil {
+		return nil, p.errorf(key, "%w", err)
+	} else if written == "" {
+		return nil, nil
+	}
+	names := buildNames(builds)
+	name, ok := find(names, written)
+	if !ok {
+		return nil, p.errorf(key, "%s: %w", key, unknownName("build", written, names))
+	}
+	return builds[slices.Index(names, name)], nil
+}

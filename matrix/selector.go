@@ -1,0 +1,105 @@
+package matrix
+
+import (
+	"fmt"
+	"path"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/llamaqual/llamaqual/engine"
+)
+
+// A Selector picks cells by their fields. Every field that it names must have one of its values.
+type Selector struct{ fields axes }
+
+var nameKeys = []string{"build", "model", "quant", "case"}
+
+func selectorKeys() []string { return slices.Concat(nameKeys, axisKeys()) }
+
+var comparison = regexp.MustCompile(`^([<>]=?) *(\w+)$`)
+
+// parsePattern checks a selector's value: a glob for a name, or an axis's value, or a comparison such as ">4096".
+func parsePattern(key, value string) (string, error) {
+	if slices.Contains(nameKeys, key) {
+		if _, err := path.Match(value, ""); err != nil {
+			return "", fmt.Errorf("%s cannot be %q: %w", key, value, err)
+		}
+		return strings.ToLower(value), nil
+	}
+	if m := comparison.FindStringSubmatch(strings.TrimSpace(value)); m != nil {
+		n, err := parseLength(m[2])
+		return m[1] + strconv.Itoa(n), err
+	}
+	return parseValue(key, value)
+}
+
+// selector reads a table that selects cells, and refuses names that are nowhere in the plan.
+func (p *Plan) selector(where string, table Table, m *Matrix) (Selector, error) {
+	fields, err := p.readTable(where, table, selectorKeys(), parsePattern)
+	if err != nil {
+		return Selector{}, err
+	} else if len(fields) == 0 {
+		return Selector{}, p.errorf(where, `this selects every cell; name a field, such as build = "nightly"`)
+	}
+	for key, names := range map[string][]string{"build": buildNames(m.Builds), "model": modelNames(m.Files)} {
+		for _, pattern := range fields[key] {
+			if !slices.ContainsFunc(names, func(name string) bool { return matchName(pattern, name) }) {
+				return Selector{}, p.errorf(at(where, key), "%w", unknownName(key, pattern, names))
+			}
+		}
+	}
+	return Selector{fields}, nil
+}
+
+// Matches reports whether the selector picks the cell.
+func (s Selector) Matches(c Cell) bool {
+	for key, patterns := range s.fields {
+		if !slices.ContainsFunc(patterns, func(pattern string) bool { return c.matches(key, pattern) }) {
+			return false
+		}
+	}
+	return true
+}
+
+func (c Cell) matches(key, pattern string) bool {
+	value := c.field(key)
+	if slices.Contains(nameKeys, key) {
+		return value != "" && matchName(pattern, value)
+	}
+	if m := comparison.FindStringSubmatch(pattern); m != nil {
+		n, err := strconv.Atoi(value)
+		bound, _ := strconv.Atoi(m[2])
+		return err == nil && (n == bound && len(m[1]) == 2 || n < bound && m[1][0] == '<' || n > bound && m[1][0] == '>')
+	}
+	return pattern == value || pattern == c.Settings[key]
+}
+
+func matchName(pattern, name string) bool {
+	matched, _ := path.Match(pattern, strings.ToLower(name))
+	return matched
+}
+
+// field returns the value in force of one of the cell's fields.
+func (c Cell) field(key string) string {
+	switch key {
+	case "build":
+		return c.Build.Name
+	case "model":
+		return c.File.Name
+	case "quant":
+		return c.File.Quant
+	case "case":
+		if c.Case == nil {
+			return ""
+		}
+		return c.Case.Name
+	case "ngl":
+		n, _ := c.Layers()
+		return strconv.Itoa(n)
+	case "depth", "prompt", "gen":
+		return strconv.Itoa([]int{c.Depth, c.Prompt, c.Gen}[slices.Index(lengthKeys, key)])
+	}
+	return engine.Settings{Options: c.Options()}.InForce()[key]
+}
