@@ -53,7 +53,7 @@ func discover(ctx context.Context, all []prober) Inventory {
 	for i, p := range all {
 		running.Go(func() {
 			var err error
-			found[i], err = within(ctx, p.list)
+			found[i], err = p.run(ctx)
 			inv.Probes[i] = outcome(p.name, len(found[i]), err)
 		})
 	}
@@ -63,21 +63,20 @@ func discover(ctx context.Context, all []prober) Inventory {
 	return inv
 }
 
-// within stops waiting when ctx ends, since a call into a driver cannot be interrupted.
-func within[T any](ctx context.Context, ask func(context.Context) (T, error)) (T, error) {
-	var value T
+// run stops waiting when ctx ends, since a call into a driver cannot be interrupted.
+func (p prober) run(ctx context.Context) ([]card.Card, error) {
+	var cards []card.Card
 	var err error
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
-		value, err = ask(ctx)
+		cards, err = p.list(ctx)
 	}()
 	select {
 	case <-done:
-		return value, err
+		return cards, err
 	case <-ctx.Done():
-		var none T
-		return none, context.Cause(ctx)
+		return nil, context.Cause(ctx)
 	}
 }
 
@@ -102,10 +101,10 @@ func outcome(name string, found int, err error) Probe {
 }
 
 func describeHost(ctx context.Context) Host {
-	h := Host{Arch: runtime.GOARCH, OS: host.OS(ctx), Kernel: host.Kernel(ctx), Cores: host.Cores(ctx), MemoryBytes: host.MemoryBytes(ctx)}
-	// Windows may answer this one through a service that hangs.
-	h.CPU, _ = within(ctx, func(ctx context.Context) (string, error) { return host.CPU(ctx), nil })
-	return h
+	return Host{
+		OS: host.OS(ctx), Kernel: host.Kernel(ctx), Arch: runtime.GOARCH,
+		CPU: host.CPU(ctx), Cores: host.Cores(ctx), MemoryBytes: host.MemoryBytes(ctx),
+	}
 }
 
 // appleSilicon lists the GPU of an Apple processor, which Metal calls by the processor's name.

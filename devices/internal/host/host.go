@@ -17,7 +17,7 @@ import (
 func OS(ctx context.Context) string {
 	release, _ := os.ReadFile("/etc/os-release")
 	for line := range strings.Lines(string(release)) {
-		if name, ok := strings.CutPrefix(line, "PRETTY_NAME="); ok {
+		if name, ok := strings.CutPrefix(line, "PRETTY_NAME="); ok && runtime.GOOS == "linux" {
 			return strings.Trim(name, "\"' \r\n")
 		}
 	}
@@ -32,15 +32,6 @@ func OS(ctx context.Context) string {
 func Kernel(ctx context.Context) string {
 	version, _ := pshost.KernelVersionWithContext(ctx)
 	return version
-}
-
-// CPU names the processor.
-func CPU(ctx context.Context) string {
-	processors, _ := cpu.InfoWithContext(ctx)
-	if len(processors) == 0 {
-		return ""
-	}
-	return strings.TrimSpace(processors[0].ModelName)
 }
 
 // MemoryBytes gives the installed memory.
