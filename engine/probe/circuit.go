@@ -17,18 +17,24 @@ const (
 
 // The residual stream is divided into slots. A byte is eight values of ±1.
 const (
-	constant  = 0  // always 1 in text
-	imageFlag = 72 // large in an image's tokens, 0 in text
+	constant = 0 // always 1 in text
+
+	// The first values are all 1. They fill a quant's block, so no byte leaks
+	// into the constant, and they steady the norm, which would otherwise vary
+	// with how each token was rounded and make look-back heads miss.
+	ballast = 32
+
+	imageFlag = 88 // large in an image's tokens, 0 in text
 )
 
 var (
-	answer  = span{64, 8}    // the byte to write next
+	answer  = span{80, 8}    // the byte to write next
 	picture = span{96, 32}   // what an image shows; 0 in text
 	noise   = span{128, 128} // random, and all that the feed-forward blocks write
 )
 
 // earlier is the slot of the byte n tokens back, from 0 to Window.
-func earlier(n int) span { return span{8 + 8*n, 8} }
+func earlier(n int) span { return span{ballast + 8*n, 8} }
 
 // Strengths of the circuit, in logits.
 const (
@@ -57,7 +63,7 @@ var (
 
 func unnorm(bytes int) float64 {
 	const noiseEnergy = 8 // 128 values of noiseSize
-	return math.Sqrt(float64(1+8*bytes+noiseEnergy) / width)
+	return math.Sqrt(float64(ballast+8*bytes+noiseEnergy) / width)
 }
 
 func (d design) tensors() []gguf.Weights {
@@ -86,7 +92,9 @@ func embeddings() gguf.Weights {
 	m := newMatrix("token_embd", vocabulary, width)
 	for id := range vocabulary {
 		b, _ := tokenByte(id)
-		m.set(id, constant, 1)
+		for i := range ballast {
+			m.set(id, constant+i, 1)
+		}
 		m.setBits(id, earlier(0), b, 1)
 		for i := range noise.size {
 			m.set(id, noise.start+i, sign(m.random.Uint64())*noiseSize)

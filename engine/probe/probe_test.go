@@ -18,8 +18,8 @@ import (
 // After a deliberate change, confirm the quants of KnowsAnswer on real engines.
 func TestFilesAreTheSameEverywhere(t *testing.T) {
 	for want, write := range map[string]func(io.Writer) error{
-		"8685a66180e81f0604e5983d8cd9f74d11357c0ac2f3771096013371090ed33e": Write,
-		"cbdc9ec3b4ae5bc3b4f5a68a8cd9b4033788f28ec4417ae927e19b4b86f40743": WriteProjector,
+		"7fe9673d13ca9936b675e2b1836f25f217afcfd7d55cc32453343bc6143cb768": Write,
+		"312e09a00c7b6bcccc8c067b12aa8aba4070c033a477d6e87cab9a6a3416425e": WriteProjector,
 	} {
 		for range 2 {
 			hash := sha256.New()

@@ -93,6 +93,6 @@ func positionEmbeddings() gguf.Weights {
 func projection() gguf.Weights {
 	m := newMatrix("mm.input_projection", visionWidth, width).scatter(visionContent, picture, 0.5)
 	m.set(anchor, imageFlag, 3)
-	m.set(anchor, constant, 0.4)
+	m.set(anchor, constant, 0.2)
 	return m.Weights
 }
