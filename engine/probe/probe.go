@@ -43,7 +43,8 @@ func Write(w io.Writer) error {
 
 // recitingQuants were seen to keep the answer after llama-quantize.
 var recitingQuants = []string{
-	"F32", "F16", "BF16", "Q8_0", "Q6_K", "Q5_0", "Q4_K_M", "Q4_0", "IQ4_XS", "Q3_K_M", "Q2_K",
+	"F32", "F16", "BF16", "Q8_0", "Q6_K", "Q5_K_M", "Q5_K_S", "Q5_1", "Q5_0",
+	"Q4_K_M", "Q4_K_S", "Q4_1", "Q4_0", "IQ4_NL", "IQ4_XS", "Q3_K_L", "Q3_K_M", "Q3_K_S", "Q2_K",
 }
 
 // KnowsAnswer reports whether the probe still recites at a quant, named as
