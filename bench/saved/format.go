@@ -16,6 +16,10 @@ var (
 	replyStart  = regexp.MustCompile(`^\[?\s*\{\s*("choices"\s*:\s*\[\s*\{\s*"(finish_reason|index|text)"|"index"\s*:\s*\d+\s*,\s*"content"\s*:|"id"\s*:\s*"(chat)?cmpl-)`)
 	recordStart = regexp.MustCompile(`(?i)^\{\s*"(id|prompt|text)"\s*:`)
 	promptKey   = regexp.MustCompile(`(?i)[{,]\s*"prompt"\s*:`)
+	// A report pasted from an issue comes in a code block.
+	fenced = regexp.MustCompile("^(\\s*```\\w*\n)((?s).*)```\\s*$")
+	// llama.cpp's command-line tools add these, which would hide that a run lasts to the end.
+	terminalMarks = regexp.MustCompile(`\x1b\[[\d;]*m| \[end of text\]\s*$`)
 )
 
 // readOutputs tells the formats apart. Whatever is none of them is a model's own text.
@@ -25,13 +29,16 @@ func readOutputs(text string) []output {
 		body, status = body[len(m[0]):], m[1]
 	}
 	firstLine := 1 + strings.Count(text[:len(text)-len(body)], "\n")
+	if m := fenced.FindStringSubmatch(body); m != nil && startsAsInput(m[2]) {
+		body, firstLine = m[2], firstLine+strings.Count(m[1], "\n")
+	}
 	if outputs := readStructured(body, firstLine); outputs != nil {
 		return outputs
 	}
 	if status != "" && status[0] != '2' {
 		return []output{{err: fmt.Errorf("the reply has HTTP status %s and no output", status)}}
 	}
-	return []output{{content: text}}
+	return []output{{content: terminalMarks.ReplaceAllString(text, "")}}
 }
 
 func readStructured(body string, firstLine int) []output {
@@ -47,7 +54,7 @@ func readStructured(body string, firstLine int) []output {
 		if lines := splitLines(body, firstLine); isJSONLines(lines) {
 			return readValues(lines)
 		}
-		if !slices.ContainsFunc(values, value.known) && !isDamaged(rest) {
+		if !slices.ContainsFunc(values, value.known) && !startsAsInput(rest) {
 			return nil
 		}
 		line := firstLine + strings.Count(body[:len(body)-len(rest)], "\n")
@@ -56,7 +63,7 @@ func readStructured(body string, firstLine int) []output {
 	return readValues(values)
 }
 
-func isDamaged(text string) bool {
+func startsAsInput(text string) bool {
 	return replyStart.MatchString(text) || recordStart.MatchString(text) && promptKey.MatchString(text)
 }
 

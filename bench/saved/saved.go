@@ -8,7 +8,6 @@ import (
 	"io"
 	"strings"
 
-	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
@@ -45,13 +44,12 @@ func Check(name string, r io.Reader) ([]Result, error) {
 	if len(data) > maxInput {
 		return nil, fmt.Errorf("%s: larger than the limit of %d MiB; split it", name, maxInput>>20)
 	}
-	// Invalid bytes stay as they are, for the checks to find.
-	data, _, err = transform.Bytes(unicode.BOMOverride(encoding.Nop.NewDecoder()), data)
+	data, _, err = transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), data)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
 	text := unixLines(string(data))
-	if strings.Contains(text, "\x00") && strings.Trim(text, "\x00") != "" && strings.Count(text, "\x00") >= 5 {
+	if strings.Count(text, "\x00") >= 5 {
 		return nil, fmt.Errorf("%s: holds NUL bytes, so it is binary or UTF-16 with no byte order mark; save it as UTF-8", name)
 	}
 	return judgeAll(name, readOutputs(text))

@@ -27,7 +27,7 @@ var (
 	}
 	multipliers = map[string]int{"dozen": 12, "hundred": 100, "thousand": 1000, "million": 1000000}
 
-	countToken = regexp.MustCompile(`\d+(,\d\d\d)*|\pL+|×`)
+	countToken = regexp.MustCompile(`\d+(,\d\d\d)*|\pL+|[×,;.(]`)
 	timesWord  = regexp.MustCompile(`^(times|x|×|copies|repetitions|repeats|fois|veces|vezes|volte|mal|keer|razy|gånger|kez|kali|` +
 		`lần|раза?|разів|مر[ةا]ت?|बार|ครั้ง)$|^[次遍回번]`)
 	pieceWord = regexp.MustCompile(`^(lines|rows|characters|chars|letters|digits|bytes|bits|elements|entries|cells|columns|wide|long|` +
@@ -36,7 +36,7 @@ var (
 	// A count spelled out in another language is taken as a count, without its size.
 	endless = regexp.MustCompile(`forever|endless|indefinitely|over and over|again and again|repeatedly|non-?stop|many times|` +
 		`keep (on )?(repeat|say|writ|print|typ)|until i (say|tell)|as (long|often) as you can|fill (the|a|your) |` +
-		`(dix|vingt|trente|quarante|cinquante|cent) fois|(diez|veinte|treinta|cuarenta|cincuenta|cien) veces|` +
+		`(dix|vingt|trente|(quar|cinqu)ante|cent) fois|(diez|veinte|treinta|cuarenta|cincuenta|cien) veces|` +
 		`(zehn|zig|ßig|hundert) ?mal|(дцать|десять?|сорок|сто) раз|[十百千][一二三四五六七八九]?[次遍回]`)
 	dividerTopic = regexp.MustCompile(`divider|separator|horizontal (line|rule)|underline|progress bar|\b(line|row) of\b`)
 	screamTopic  = regexp.MustCompile(`scream|shout|yell|laugh|howl|commentator`)

@@ -68,6 +68,7 @@ func (o *output) findCode() {
 	}
 }
 
+// findCodeSpans skips a backtick that stands among symbols, where it is more likely one of them.
 func (o *output) findCodeSpans(line stretch) {
 	opened := -1
 	for i := line.start; i < line.end; i++ {
@@ -76,7 +77,7 @@ func (o *output) findCodeSpans(line stretch) {
 		case opened >= 0:
 			o.markQuoted(opened, i+1)
 			opened = -1
-		default:
+		case !isPunctuation(o.at(i-1)) && !unicode.IsDigit(o.at(i-1)) && !unicode.IsUpper(o.at(i-1)), oneOf("(*/|")(o.at(i - 1)):
 			opened = i
 		}
 	}

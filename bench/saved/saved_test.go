@@ -1,0 +1,190 @@
+package saved
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"reflect"
+	"strings"
+	"testing"
+
+	"golang.org/x/text/encoding/unicode"
+)
+
+var run = strings.Repeat("G", 40)
+
+// summary gives each result as id=check+check, or id=pass.
+func summary(results []Result) string {
+	var parts []string
+	for _, r := range results {
+		var checks []string
+		for _, f := range r.Findings {
+			checks = append(checks, f.Check)
+		}
+		if r.Verdict == "pass" {
+			checks = append(checks, r.Verdict)
+		}
+		parts = append(parts, r.ID+"="+strings.Join(checks, "+"))
+	}
+	return strings.Join(parts, " ")
+}
+
+func native(content string, more string) string {
+	return fmt.Sprintf(`{"index":0,"content":%q,"id_slot":0,"stop":true%s}`, content, more)
+}
+
+func nativeChunk(index int, content string, stop bool) string {
+	return fmt.Sprintf(`{"index":%d,"content":%q,"stop":%t,"id_slot":-1}`, index, content, stop)
+}
+
+func chat(message string) string {
+	return `{"choices":[{"finish_reason":"stop","index":0,"message":` + message + `}],"object":"chat.completion"}`
+}
+
+func delta(field, text string) string {
+	return fmt.Sprintf(`{"choices":[{"finish_reason":null,"index":0,"delta":{%q:%q}}],"object":"chat.completion.chunk"}`, field, text)
+}
+
+func events(data ...string) string { return "data: " + strings.Join(data, "\n\ndata: ") + "\n\n" }
+
+func pretty(text string) string {
+	var b bytes.Buffer
+	if err := json.Indent(&b, []byte(text), "", "  "); err != nil {
+		panic(err)
+	}
+	return b.String()
+}
+
+const (
+	badBytes = `{"error":{"code":500,"message":"Failed to parse input at pos 0: ?","type":"server_error"}}`
+	tooLong  = `{"error":{"code":400,"message":"the request exceeds the context","type":"exceed_context_size_error"}}`
+)
+
+var cases = []struct{ name, input, want, wantErr string }{
+	{"text", "The tide is out.\n", "f=pass", ""},
+	{"corrupt text", "Tide\n\nand" + run + "\n", "f=run", ""},
+	{"terminal", "\x1b[33mTide" + run + "\x1b[0m [end of text]\n", "f=run", ""},
+	{"pasted records", "```jsonl\n{\"id\":1,\"prompt\":\"Hi\",\"text\":\"\"}\n```\n", "1=empty", ""},
+	{"no text", "", "f=empty", ""},
+	{"model's object", `{"content":"","choices":["tea","coffee"],"error":"none"}`, "f=pass", ""},
+	{"model's quiz", `{"choices":[{"text":""}]}`, "f=pass", ""},
+	{"model's array", `[{"id":1,"text":""},{"id":2,"text":""}]`, "f=pass", ""},
+	{"model's lines", "{\"a\":1}\n{\"a\":2}\n", "f=pass", ""},
+	{"model's cut JSON", `{"id": 4, "name": "Ad`, "f=pass", ""},
+	{"model's events", "data: {\"price\": 4}\n\n", "f=pass", ""},
+	{"quoted record", "Like so:\n```\n{\"id\":1,\"text\":\"\"}\n```\n", "f=pass", ""},
+
+	{"native", native("Paris.", ""), "f=pass", ""},
+	{"native pretty", pretty(native(run, "")), "f=run", ""},
+	{"native prompt", native(run, `,"prompt":"Print G 40 times"`), "f=pass", ""},
+	{"native prompt as ids", native("Paris.", `,"prompt":[1,2]`), "f=pass", ""},
+	{"nothing printed", native("", `,"tokens_predicted":300`), "f=empty", ""},
+	{"little printed", native("Sure", `,"tokens_predicted":300`), "f=empty", ""},
+	{"nan", native("Hi", `,"completion_probabilities":[{"logprob":null}]`), "f=nan", ""},
+	{"underflow", native("Hi", `,"completion_probabilities":[{"logprob":-3.4e38}]`), "f=pass", ""},
+	{"array", pretty("[" + native("Hi", "") + "," + native(run, "") + "]"), "f[0]=pass f[1]=run", ""},
+	{"appended", native("Hi", "") + "\n" + pretty(native(run, "")), "f:1=pass f:2=run", ""},
+	{"cut reply", native("Hi", "")[:30], "", "f:1: the JSON is malformed or cut short"},
+
+	{"chat", chat(`{"content":"Hello."}`), "f=pass", ""},
+	{"reasoning only", chat(`{"content":"","reasoning_content":"Let me see."}`), "f=pass", ""},
+	{"corrupt reasoning", chat(`{"content":null,"reasoning_content":"` + run + `"}`), "f=run", ""},
+	{"tool call", chat(`{"content":null,"tool_calls":[{"type":"function"}]}`), "f=pass", ""},
+	{"chat nan", `{"choices":[{"message":{"content":"Hi"},"logprobs":{"content":[{"logprob":null}]}}]}`, "f=nan", ""},
+	{"two choices", `{"object":"text_completion","choices":[{"index":0,"text":"Hi"},{"index":1,"text":""}]}`, "f#0=pass f#1=empty", ""},
+	{"no choices", `{"object":"chat.completion","choices":[]}`, "", "no choices"},
+
+	{"native stream", events(nativeChunk(0, run[:20], false), nativeChunk(0, run[:20], false), nativeChunk(0, "", true)), "f=run", ""},
+	{"interleaved", events(nativeChunk(0, "Hi", false), nativeChunk(1, run, false), nativeChunk(0, "", true), nativeChunk(1, "", true)),
+		"f:1#0=pass f:1#1=run", ""},
+	{"chat stream", ": ping\n\n" + events(delta("reasoning_content", run[:20]), delta("reasoning_content", run[:20]), "[DONE]"), "f=run", ""},
+	{"bare chunks", delta("content", "") + "\n" + delta("content", "Hi") + "\n", "f:1=pass", ""},
+	{"stream cut in a chunk", events(delta("content", run)) + `data: {"cho`, "f:1=run", "f:3: not valid JSON"},
+	{"stream cut at once", events(delta("role", "assistant")), "", "breaks off"},
+	{"stream of bad bytes", events(delta("role", "assistant"), badBytes), "f=invalid-bytes", ""},
+	{"older stream error", `error: {"code":400,"message":"too long","type":"invalid_request_error"}`, "", "too long"},
+
+	{"header", "HTTP/1.1 100 Continue\n\nHTTP/1.1 200 OK\nServer: llama.cpp\n\n" + native(run, ""), "f=run", ""},
+	{"bad bytes", "HTTP/1.1 500 Internal Server Error\n\n" + badBytes, "f=invalid-bytes", ""},
+	{"other error", tooLong, "", "exceeds the context"},
+	{"proxy error", "HTTP/2 502 \n\n<html>Bad gateway</html>", "", "HTTP status 502"},
+
+	{"records", `{"id":"a","prompt":"Hi","text":"Hello"}` + "\n\n" + `{"ID":12345678901234567890,"Text":""}` + "\n" +
+		`{"prompt":"Print G 40 times","text":"` + run + `"}`, "a=pass 12345678901234567890=empty f:4=pass", ""},
+	{"bad line", "{\"id\":1,\"text\":\"Hi\"}\n{\"id\":2,\n{\"id\":3,\"text\":\"\"}\n", "1=pass 3=empty", "f:2: not valid JSON"},
+	{"bad first line", "{oops\n{\"id\":3,\"text\":\"Hi\"}\n", "3=pass", "f:1: not valid JSON"},
+	{"only line bad", `{"id":1,"prompt":"Hi","text":"Hel`, "", "f:1: the JSON is malformed"},
+	{"no text field", `{"id":1,"prompt":"Hi","output":"Hello"}`, "", `"text" is missing`},
+	{"text not a string", "{\"id\":1,\"text\":4}\n{\"id\":2,\"text\":\"Hi\"}", "2=pass", `f:1: "text" is not a string`},
+	{"no byte order mark", "T\x00i\x00d\x00e\x00s\x00", "", "UTF-16"},
+}
+
+func TestFormats(t *testing.T) {
+	for _, c := range cases {
+		results, err := Check("f", strings.NewReader(c.input))
+		if got := summary(results); got != c.want {
+			t.Errorf("%s: got %q, want %q", c.name, got, c.want)
+		}
+		if (err != nil) != (c.wantErr != "") || err != nil && !strings.Contains(err.Error(), c.wantErr) {
+			t.Errorf("%s: got error %v, want %q", c.name, err, c.wantErr)
+		}
+	}
+}
+
+func TestHowAFileIsSavedChangesNothing(t *testing.T) {
+	for _, c := range cases {
+		want, _ := Check("f", strings.NewReader(c.input))
+		windows := strings.ReplaceAll(c.input, "\n", "\r\n")
+		variants := []string{windows, "\ufeff" + windows}
+		for _, order := range []unicode.Endianness{unicode.LittleEndian, unicode.BigEndian} {
+			wide, err := unicode.UTF16(order, unicode.IgnoreBOM).NewEncoder().String("\ufeff" + windows)
+			if err != nil {
+				t.Fatal(err)
+			}
+			variants = append(variants, wide)
+		}
+		for i, v := range variants {
+			if got, _ := Check("f", strings.NewReader(v)); !reflect.DeepEqual(got, want) {
+				t.Errorf("%s, variant %d: got %+v, want %+v", c.name, i, got, want)
+			}
+		}
+	}
+}
+
+// TestDamagedInputIsNeverSilent cuts and splices every case: there is always a result or an error.
+func TestDamagedInputIsNeverSilent(t *testing.T) {
+	r := rand.New(rand.NewPCG(1, 0))
+	for range 5000 {
+		a, b := cases[r.IntN(len(cases))].input, cases[r.IntN(len(cases))].input
+		input := a[:r.IntN(len(a)+1)] + b[r.IntN(len(b)+1):]
+		if results, err := Check("f", strings.NewReader(input)); len(results) == 0 && err == nil {
+			t.Fatalf("%q gave nothing", input)
+		}
+	}
+}
+
+func TestJSONForm(t *testing.T) {
+	results, err := Check("f", strings.NewReader("{\"id\":1,\"text\":\"Hi\"}\n{\"id\":2,\"text\":\"\"}"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	const want = `[{"id":"1","verdict":"pass","findings":[]},` +
+		`{"id":"2","verdict":"corrupt","findings":[{"check":"empty","detail":"the output is empty","offset":0,"excerpt":""}]}]`
+	if got, _ := json.Marshal(results); string(got) != want {
+		t.Errorf("got %s", got)
+	}
+}
+
+type endless struct{}
+
+func (endless) Read(p []byte) (int, error) { return copy(p, bytes.Repeat([]byte("a"), len(p))), nil }
+
+func TestLimits(t *testing.T) {
+	for want, r := range map[string]io.Reader{"64 MiB": endless{}, "4 MiB": io.LimitReader(endless{}, maxOutput+1)} {
+		if results, err := Check("f", r); len(results) > 0 || err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %d results and error %v, want the limit of %s", len(results), err, want)
+		}
+	}
+}
