@@ -77,3 +77,6 @@ func (d design) fields() []gguf.Field {
 func field(key string, value any) gguf.Field { return gguf.Field{Key: key, Value: value} }
 
 func number(key string, n int) gguf.Field { return field(key, uint32(n)) }
+
+// Is reports whether a model is a probe, at any quant and under any file name.
+func Is(m *gguf.Model) bool { return strings.HasPrefix(m.Name, standard.name) }
