@@ -1,6 +1,7 @@
 package matrix
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"math"
@@ -20,6 +21,12 @@ type Cell struct {
 	Depth, Prompt, Gen int
 	Case               *Case
 }
+
+// LeadIn is the length of the recital prompt of a cell whose Prompt is 0.
+const LeadIn = 96
+
+// tokens returns the context that the cell's timed request needs.
+func (c Cell) tokens() int { return c.Depth + cmp.Or(c.Prompt, LeadIn) + max(1, c.Gen) }
 
 // Key pairs the cell with its like in other builds and runs. It has no path, hash or host.
 func (c Cell) Key() string {

@@ -147,7 +147,7 @@ func (m *Matrix) addLengths(c Cell, a axes) {
 		for _, prompt := range a.lengths("prompt", 512, 8192) {
 			for _, c.Gen = range a.lengths("gen", 128) {
 				if c.Prompt = prompt; a["prompt"] == nil {
-					c.Prompt = max(1, min(prompt, m.Room(c)-c.Depth-c.Gen))
+					c.Prompt = max(1, min(prompt, m.Room(c)-c.Depth-max(1, c.Gen)))
 				}
 				if c.Prompt > 0 || c.Gen > 0 {
 					m.Cells = append(m.Cells, c)
@@ -180,14 +180,14 @@ func (m *Matrix) Room(c Cell) int {
 
 func (m *Matrix) checkContexts() error {
 	for _, c := range m.Cells {
-		need, room := c.Depth+c.Prompt+c.Gen, m.Room(c)
+		need, room := c.tokens(), m.Room(c)
 		switch {
 		case need <= room:
 		case c.Options()["ctx"] != "":
 			return m.Plan.errorf("matrix.ctx", "ctx is %d, and %s needs %d tokens; raise ctx, or remove it to have it sized for you", room, c.Key(), need)
 		default:
 			return m.Plan.errorf("matrix.prompt", "%s was trained on %d tokens, and depth %d + prompt %d + gen %d is %d; "+
-				"shorten them, or set beyond_trained_context = true (--beyond-trained-context)", c.File.Name, room, c.Depth, c.Prompt, c.Gen, need)
+				"shorten them, or set beyond_trained_context = true (--beyond-trained-context)", c.File.Name, room, c.Depth, cmp.Or(c.Prompt, LeadIn), max(1, c.Gen), need)
 		}
 	}
 	return nil

@@ -27,6 +27,8 @@ type Plan struct {
 	MaxDrift        any    `toml:"max_drift,omitempty" json:"max_drift,omitempty"`
 	Workloads       any    `toml:"workloads,omitempty" json:"workloads,omitempty"`
 	BeyondContext   bool   `toml:"beyond_trained_context,omitempty" json:"beyond_trained_context,omitempty"`
+	// Bench marks a plan made from llama-bench's flags. No plan file can set it.
+	Bench bool `toml:"-" json:"bench,omitempty"`
 
 	Builds  []BuildSpec `toml:"build,omitempty" json:"build,omitempty"`
 	Models  []ModelSpec `toml:"model,omitempty" json:"model,omitempty"`

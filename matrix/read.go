@@ -83,7 +83,7 @@ func explainUnknown(key toml.Key) string {
 func keysOf(table any) []string {
 	var keys []string
 	for _, field := range reflect.VisibleFields(reflect.TypeOf(table)) {
-		if key, _, _ := strings.Cut(field.Tag.Get("toml"), ","); key != "" {
+		if key, _, _ := strings.Cut(field.Tag.Get("toml"), ","); key != "" && key != "-" {
 			keys = append(keys, key)
 		}
 	}
