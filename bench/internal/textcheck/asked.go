@@ -30,7 +30,7 @@ var (
 	countToken = regexp.MustCompile(`\d+(,\d\d\d)*|\pL+|[×,;.(]`)
 	timesWord  = regexp.MustCompile(`^(times|x|×|copies|repetitions|repeats|fois|veces|vezes|volte|mal|keer|razy|gånger|kez|kali|` +
 		`lần|раза?|разів|مر[ةا]ت?|बार|ครั้ง)$|^[次遍回번]`)
-	pieceWord = regexp.MustCompile(`^(lines|rows|characters|chars|letters|digits|bytes|bits|elements|entries|cells|columns|wide|long|` +
+	pieceWord = regexp.MustCompile(`^((line|row|character|char|letter|digit|byte|bit|element|cell|column)s?|entries|wide|long|` +
 		`identical|zeroe?s|ones|dashes|hyphens|stars|asterisks|dots|periods|marks|points|signs|underscores|slashes|spaces|` +
 		`newlines|emojis?|hearts|s)$|^[个個行]`)
 	// A count spelled out in another language is taken as a count, without its size.

@@ -29,7 +29,7 @@ func driftingLoop(out *output, req *request) []symptom {
 		}
 		start := where[loopStart(letters, first, grams)]
 		unit, n := commonestWord(out, start)
-		if req.askedFor(unit, n) {
+		if req.askedFor(unit, n) || req.about(oneWordTopic) && req.hasWordsOf(unit) {
 			return nil
 		}
 		detail := fmt.Sprintf("the last %d characters cycle through the same words, with %s %d times", out.end-start, quote(unit), n)

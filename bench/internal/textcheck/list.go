@@ -79,6 +79,10 @@ func listLoops(out *output, req *request) []symptom {
 		if repeated == 0 || out.quoted[list[first].start] || req.askedFor([]rune(texts[first]), occurrences(texts, texts[first])) {
 			continue
 		}
+		// One entry for each of the things that the prompt counted can rightly be the same entry.
+		if len(list) == req.repetition.largest && occurrences(texts, texts[0]) == len(list) {
+			continue
+		}
 		detail := fmt.Sprintf("%d of %d list items repeat earlier ones, such as %s", repeated, len(list), quote([]rune(texts[first])))
 		found = append(found, symptom{"list-loop", detail, list[first].start, list[len(list)-1].end})
 	}
@@ -139,6 +143,8 @@ func repeatsNeeded(text string, req *request) int {
 	runes := []rune(text)
 	switch {
 	case count(runes, isLetter) < 3, strings.Contains(text, "|") && count(runes, isLetter) < 30:
+		return unlimited
+	case strings.HasPrefix(text, "[") && strings.HasSuffix(text, "]"), strings.Contains(text, "___"): // a form to fill in
 		return unlimited
 	case width(runes) < 20 || req.about(verseTopic):
 		return 10

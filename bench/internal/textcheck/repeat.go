@@ -179,7 +179,7 @@ func isDataLoop(out *output, c cycle) bool {
 	case oneLine && c.period <= 8 && !out.inCode(c.start) && isLetter(out.at(c.start-1)) && !all(unit, isRuler) &&
 		!slices.Contains(unit, '0'):
 		return size >= 100
-	case count(unit, isLetter) >= 8 && !endsCleanly(out, c):
+	case count(unit, isLetter) >= 6 && !endsCleanly(out, c):
 		return n >= 10 && size >= 300
 	}
 	return n >= 24 && size >= 600

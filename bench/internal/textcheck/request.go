@@ -15,6 +15,7 @@ var (
 	verseTopic    = regexp.MustCompile(`\b(songs?|sing|lyrics?|chorus|refrain|chant|mantra|poem|rhyme|shanty|lullaby|verses?|` +
 		`litany|twister|melody|solf[eè]ge|chanson|canci[oó]n|lied)\b|песн|歌|노래`)
 	stammerTopic  = regexp.MustCompile(`stutter|stammer|chatter|redupl|disfluen|verbatim|doubl\w+ (each|every|word)|word twice|叠词|疊詞|abab`)
+	oneWordTopic  = regexp.MustCompile(`\bonly (in|using|use|say|speak)|(using|use|say) only|nothing but`)
 	randomTopic   = regexp.MustCompile(`random|simulat|\b(flips?|toss(es)?|rolls?|shuffle)\b`)
 	languageTopic = regexp.MustCompile(`languages|scripts|alphabets|multilingual|polyglot|homoglyph|unicode|gibberish|glitch|` +
 		`langues|idiomas|sprachen|языках|种语言|か国語`)

@@ -46,7 +46,7 @@ func findDoubles(out *output) []double {
 		switch {
 		case scriptOf(letters[0]) == han:
 			doubles = append(doubles, hanDoubles(out, w)...)
-		case half >= 3 && slices.Equal(letters[:half], letters[half:]) && !all(letters, oneOf("abcdefABCDEF")):
+		case half >= 3 && slices.Equal(letters[:half], letters[half:]) && letters[0] != letters[1] && !all(letters, oneOf("abcdefABCDEF")):
 			doubles = append(doubles, double{w.stretch, string(letters[:half])})
 		case i > 0 && isSpacedDouble(out, out.words[i-1], w):
 			doubles = append(doubles, double{stretch{out.words[i-1].start, w.end}, w.text})

@@ -95,3 +95,11 @@ func TestCopyIsHealthyOnlyAsFarAsItGoes(t *testing.T) {
 		t.Errorf("a loop far longer than the prompt's gave %+v", got)
 	}
 }
+
+// TestHeldOutSamples uses samples written after the rules were fixed. Once a rule is changed to suit one of them,
+// they no longer measure unseen text: write a new set.
+func TestHeldOutSamples(t *testing.T) {
+	if caught, falseAlarms := score(t, "testdata/heldout.jsonl"); caught < 20 || falseAlarms > 1 {
+		t.Errorf("caught %d with %d false alarms, want at least 20 with at most 1", caught, falseAlarms)
+	}
+}
