@@ -27,6 +27,7 @@ func testPoints(run *results.Run, models *catalog) []*point {
 		}
 		p := &point{cell: c, speeds: map[string]*results.Samples{metric: row.Speed}, axes: llamabench.Departures(c)}
 		p.axes[axisModel], p.axes[axisQuant] = c.Model, c.Quant
+		p.modelBytes, _ = strconv.ParseFloat(row.Values["model_size"], 64)
 		if p.model = known[[2]string{c.Model, c.Quant}]; p.model != nil {
 			p.axes[axisModel], p.axes[axisQuant] = p.model.name, p.model.quant
 		}

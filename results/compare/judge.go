@@ -10,6 +10,9 @@ import (
 // implausibleGain is the speed-up on the same hardware beyond which skipped work is the likelier cause.
 const implausibleGain = 2
 
+// sizeTolerance allows for Markdown's rounding of a model's size.
+const sizeTolerance = 0.01
+
 func (c *Comparison) judge() {
 	pairs := c.pairs()
 	timed := slices.DeleteFunc(slices.Clone(pairs), func(p pair) bool { return p.base.Speed == nil || p.entry.Speed == nil })
@@ -31,6 +34,10 @@ func (c *Comparison) judge() {
 			verdict = results.Pass // The same retests decide again, by this comparison's limit.
 		}
 		p.entry.TurnedBad = badness(verdict) > badness(p.base.Verdict)
+		a, b := p.base.point, p.entry.point
+		if a.model == b.model && min(a.modelBytes, b.modelBytes) > 0 && math.Abs(a.modelBytes/b.modelBytes-1) > sizeTolerance {
+			p.entry.Notes = append(slices.Clone(p.entry.Notes), "The models were paired by their type, and differ in size: they may not be the same file.")
+		}
 	}
 }
 

@@ -33,8 +33,9 @@ type point struct {
 	build  *results.Build
 	cell   *results.Cell
 	speeds map[string]*results.Samples
-	// model is set only where an input is imported.
-	model *knownModel
+	// model and modelBytes are set only where an input is imported.
+	model      *knownModel
+	modelBytes float64
 	// probe marks the stand-in for the probe that runs before a build's cells.
 	probe bool
 	// axes lacks those on which the point has the default.

@@ -191,7 +191,7 @@ func tellApart(cells []results.Cell, records []record) {
 		}
 		for name, value := range r.values {
 			if other, ok := first[id].values[name]; ok && other != value && !slices.Contains(measured, name) {
-				telling[name] = !slices.ContainsFunc(fields, func(f Field) bool { return f.Name == name })
+				telling[name] = name == "load_mode" || !slices.ContainsFunc(fields, func(f Field) bool { return f.Name == name })
 			}
 		}
 	}

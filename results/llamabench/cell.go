@@ -135,10 +135,10 @@ func (r record) options() map[string]string {
 		delete(options, "batch")
 	}
 	switch cmp.Or(r.values["load_mode"], r.values["lm"]) {
-	case "none":
+	case "none", "mlock":
 		options["mmap"] = "off"
 	case "dio":
-		options["mmap"], options["direct_io"] = "off", "on"
+		options["direct_io"] = "on"
 	}
 	return options
 }

@@ -6,6 +6,7 @@ package llamabench
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -78,10 +79,12 @@ var fields = []Field{
 	{Name: "stddev_ns", Kind: Int},
 	{Name: "avg_ts", Kind: Real},
 	{Name: "stddev_ts", Kind: Real},
+	{Name: "load_mode"},
 	{Name: "verdict"},
 }
 
-// Fields returns the fields of llama.cpp build 9222, in its order, and then "verdict".
+// Fields returns the fields of llama.cpp build 9222, in its order. After them
+// come "load_mode", which later versions of compare-llama-bench.py demand, and "verdict".
 func Fields() []Field { return slices.Clone(fields) }
 
 var (
@@ -146,9 +149,7 @@ func respellShares(value, format, separator string) string {
 // that are not llama-bench's defaults. The offload is left out.
 func Departures(c *results.Cell) map[string]string {
 	settings := map[string]string{}
-	for name, value := range c.Settings {
-		settings[name] = value
-	}
+	maps.Copy(settings, c.Settings)
 	for _, f := range fields {
 		value, ok := c.Settings[f.Setting]
 		if !ok && c.Engine != nil {

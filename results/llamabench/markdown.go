@@ -24,7 +24,7 @@ var (
 func scanMarkdown(text string) ([]record, error) {
 	var records []record
 	var names []string
-	unsigned := 0
+	unsigned, closed := 0, false
 	lines := strings.Split(text, "\n")
 	for i, line := range lines {
 		if m := buildLine.FindStringSubmatch(line); m != nil {
@@ -39,10 +39,13 @@ func scanMarkdown(text string) ([]record, error) {
 		cells := markdownCells(line)
 		switch header := fieldNames(cells); {
 		case slices.Contains(header, "test") && slices.Contains(header, "t/s"):
-			names = header
+			names, closed = header, endsInBar(line)
 		case i+1 < len(lines) && ruleLine.MatchString(lines[i+1]):
 			names = nil // Some other table starts.
 		case names != nil && (rowLike.MatchString(line) || len(cells) == len(names) && strings.Contains(line, "±")):
+			if closed && !endsInBar(line) {
+				return nil, errorAt(i+1, "this row is cut off: it does not end in | as the header does")
+			}
 			r, err := markdownRecord(i+1, names, cells)
 			if err != nil {
 				return nil, err
@@ -52,6 +55,8 @@ func scanMarkdown(text string) ([]record, error) {
 	}
 	return records, nil
 }
+
+func endsInBar(line string) bool { return strings.HasSuffix(strings.TrimSpace(line), "|") }
 
 func markdownCells(line string) []string {
 	line = strings.TrimPrefix(strings.TrimLeft(line, " \t>"), "|")

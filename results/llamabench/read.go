@@ -68,14 +68,20 @@ func parse(name, text string) (*results.Run, error) {
 	if strings.HasPrefix(text, "SQLite format 3") {
 		return nil, errors.New(`this is an SQLite database; export it with: sqlite3 -json FILE "SELECT * FROM llama_bench"`)
 	}
+	var records []record
 	for _, scan := range []func(string) ([]record, error){scanJSON, scanSQL, scanCSV, scanMarkdown} {
-		records, err := scan(text)
-		if err != nil {
+		found, err := scan(text)
+		switch {
+		case err != nil:
 			return nil, err
+		case records == nil:
+			records = found
+		case found != nil && len(found) != len(records):
+			return nil, errorAt(found[0].line, "these rows are in another format than those at line %d, and are not the same tests; keep each format in a file of its own", records[0].line)
 		}
-		if len(records) > 0 {
-			return assemble(name, records)
-		}
+	}
+	if records != nil {
+		return assemble(name, records)
 	}
 	if strings.ContainsRune(text, 0) {
 		return nil, errors.New("this is not text in UTF-8, or in UTF-16 with a byte order mark; save it as UTF-8")

@@ -135,6 +135,14 @@ func settingValues(c *results.Cell, model results.Model, pinned map[string]strin
 			values[f.Name] = f.fromPlan(value)
 		}
 	}
+	switch {
+	case values["use_direct_io"] == "1":
+		values["load_mode"] = "dio"
+	case values["use_mmap"] == "0":
+		values["load_mode"] = "none"
+	default:
+		values["load_mode"] = "auto"
+	}
 	values["n_gpu_layers"] = cmp.Or(options["ngl"], strconv.Itoa(c.NGL))
 	// An offload of everything is spelled as llama-bench's default, so that other tools join the rows.
 	if asked := c.Settings["ngl"]; (asked == "" || asked == "all") && model.Layers > 0 && model.Layers <= min(c.NGL, 99) {

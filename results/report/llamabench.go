@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -11,8 +12,8 @@ import (
 	"github.com/llamaqual/llamaqual/results/llamabench"
 )
 
-// spellRow returns a row's values in order. Numbers go to spell as they are;
-// one that is missing, or is no number, is null.
+// spellRow returns a row's values in order. One that is missing is null, and
+// so is one that should be a number and is not.
 func spellRow(row llamabench.Row, null string, spell func(llamabench.Field, string) string) []string {
 	var values []string
 	for _, f := range llamabench.Fields() {
@@ -98,9 +99,8 @@ func jsonMembers(row llamabench.Row) []string {
 	if row.Speed != nil {
 		speeds = row.Speed.Samples
 	}
-	last := len(members) - 1
-	return append(members[:last:last],
-		`"samples_ns": `+jsonList("%.0f", row.Nanoseconds()), `"samples_ts": `+jsonList("%.6g", speeds), members[last])
+	return slices.Insert(members, slices.Index(benchFieldNames(), "stddev_ts")+1,
+		`"samples_ns": `+jsonList("%.0f", row.Nanoseconds()), `"samples_ts": `+jsonList("%.6g", speeds))
 }
 
 func jsonValue(f llamabench.Field, value string) string {

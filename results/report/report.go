@@ -14,10 +14,13 @@ import (
 )
 
 var formats = map[string]func(io.Writer, *results.Run) error{
-	"table": writeTable,
-	"md":    writeMarkdown,
-	"csv":   writeCSV,
-	"json":  writeJSON,
+	"table":     writeTable,
+	"md":        writeMarkdown,
+	"csv":       writeCSV,
+	"json":      writeJSON,
+	"html":      writeHTML,
+	"junit":     writeJUnit,
+	"benchstat": writeBenchstat,
 
 	"llama-bench-md":    writeBenchMarkdown,
 	"llama-bench-csv":   writeBenchCSV,

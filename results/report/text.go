@@ -20,6 +20,15 @@ func Plain(s string) string {
 	return b.String()
 }
 
+// plainLines is Plain for text that keeps its line breaks.
+func plainLines(s string) string {
+	lines := strings.Split(s, "\n")
+	for i, line := range lines {
+		lines[i] = Plain(line)
+	}
+	return strings.Join(lines, "\n")
+}
+
 // GitHub turns @name and #1 into notifications even after a backslash, so a word joiner follows them.
 var markdownEscaper = strings.NewReplacer(
 	`\`, `\\`, "`", "\\`", "*", `\*`, "[", `\[`, "]", `\]`, "|", `\|`, "~", `\~`, "$", `\$`,
