@@ -97,6 +97,9 @@ func (f Field) isSwitch() bool { return f.Kind == Bool || f.Name == "no_op_offlo
 
 // toPlan respells a value as a plan has it. A plan's own value keeps its meaning.
 func (f Field) toPlan(value string) string {
+	if n, err := count(value); err == nil && f.Kind != Text {
+		value = strconv.FormatInt(n, 10)
+	}
 	switch {
 	case f.isSwitch() && switchWords[strings.ToLower(value)] != "":
 		return switchWords[strings.ToLower(value)]
@@ -106,10 +109,6 @@ func (f Field) toPlan(value string) string {
 		return strings.ReplaceAll(value, "/", ",")
 	case f.Name == "tensor_buft_overrides":
 		return strings.ReplaceAll(value, ";", ",")
-	case f.Kind == Int:
-		if n, err := count(value); err == nil {
-			return strconv.FormatInt(n, 10)
-		}
 	}
 	return strings.ToLower(value)
 }

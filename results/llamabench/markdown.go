@@ -59,7 +59,10 @@ func scanMarkdown(text string) ([]record, error) {
 func endsInBar(line string) bool { return strings.HasSuffix(strings.TrimSpace(line), "|") }
 
 func markdownCells(line string) []string {
-	line = strings.TrimPrefix(strings.TrimLeft(line, " \t>"), "|")
+	if endsInBar(line) || strings.HasPrefix(strings.TrimSpace(line), "|") {
+		// A time stamp, a quote mark or an unfinished log line can stand before the row.
+		_, line, _ = strings.Cut(line, "|")
+	}
 	var cells []string
 	for _, m := range markdownCell.FindAllStringSubmatch(strings.TrimSuffix(strings.TrimSpace(line), "|")+"|", -1) {
 		cells = append(cells, m[1])

@@ -18,6 +18,12 @@ import (
 // maxBytes is room for some 15,000 rows of JSON.
 const maxBytes = 16 << 20
 
+// Terminals add colours to what is saved from them, and web pages their own spaces and dashes.
+var (
+	colourCode = regexp.MustCompile(`\x1b\[[\d;]*m`)
+	typography = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\u00a0", " ", "\u2013", "-", "\u2014", "-")
+)
+
 // A record is one row of a file, by the field names of llama-bench's CSV.
 type record struct {
 	line   int
@@ -54,7 +60,7 @@ func Read(name string, r io.Reader) (*results.Run, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
-	run, err := parse(name, strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data)))
+	run, err := parse(name, typography.Replace(colourCode.ReplaceAllString(string(data), "")))
 	if _, ok := errors.AsType[*lineError](err); ok {
 		return nil, fmt.Errorf("%s:%w", name, err)
 	} else if err != nil {
@@ -110,8 +116,11 @@ func newRecord(line int, names, values []string) record {
 	return r
 }
 
-// Three digits after a comma could be thousands or thousandths.
-var decimalComma = regexp.MustCompile(`^\d+,(\d{1,2}|\d{4,})$`)
+// Three digits after a separator could be thousands or thousandths.
+var (
+	decimalComma   = regexp.MustCompile(`^\d+,(\d{1,2}|\d{4,})$`)
+	thousandsPoint = regexp.MustCompile(`^[1-9]\d{0,2}\.\d{3}$`)
+)
 
 func number(s string) (float64, error) {
 	plain := s
@@ -127,7 +136,7 @@ func number(s string) (float64, error) {
 
 func count(s string) (int64, error) {
 	v, err := number(s)
-	if err != nil || v != math.Trunc(v) {
+	if err != nil || v != math.Trunc(v) || thousandsPoint.MatchString(s) {
 		return 0, fmt.Errorf("%q is not a plain whole number such as 1024", s)
 	}
 	return int64(v), nil

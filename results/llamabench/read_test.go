@@ -63,7 +63,9 @@ func TestEveryFormatGivesTheSameCellsHoweverSaved(t *testing.T) {
 		"as it is":        func(s string) string { return s },
 		"BOM, CRLF":       func(s string) string { return "\ufeff" + strings.ReplaceAll(s, "\n", "\r\n") },
 		"blank rows":      func(s string) string { return "My results,,\n\n" + strings.ReplaceAll(s, "\n", "\n\n") + ",,,\n" },
-		"no last newline": func(s string) string { return strings.TrimSpace(s) },
+		"no last newline": strings.TrimSpace,
+		"from a web page": strings.NewReplacer(" - ", " \u2013 ", " ", "\u00a0").Replace,
+		"from a terminal": strings.NewReplacer("\n|", "\n12:00:01 |", "\n", "\x1b[0m\n\x1b[1;32m").Replace,
 		"old console":     func(s string) string { return strings.ReplaceAll(s, "±", "\xf1") },
 		"UTF-16": func(s string) string {
 			encoded, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(s)
@@ -96,7 +98,7 @@ func TestRows(t *testing.T) {
 		text string
 		want []string
 	}{
-		"spreadsheet":  {"Model_Type;N_Prompt;N_Gen;Avg_TS;\nm 1B F16;8;0;12,5;\n;;;;\n", []string{"night/m 1B/F16/d0/p8/g0 unchecked pp=12.5"}},
+		"spreadsheet":  {"Model_Type;N_Prompt;N_Gen;Flash_Attn;Avg_TS;\nm 1B F16;8.0;0;0.0;12,5;\n;;;;\n", []string{"night/m 1B/F16/d0/p8/g0 unchecked pp=12.5"}},
 		"old spelling": {"| model | test | t/s |\n|-|-|-|\n| m 7B mostly Q2_K - Medium | tg 128 | **3.5 +/- 0.1** |", []string{"night/m 7B/Q2_K/d0/p0/g128 unchecked tg=3.5±0.1"}},
 		"old batch": {header + ",n_batch,mul_mat_q,f16_kv\nm 1B all F32,8,0,1,512,1,1\nm 1B all F32,8,0,2,128,1,0", []string{
 			"night/m 1B/F32/d0/p8/g0 unchecked pp=1", "night/m 1B/F32/cache_type_k=f32/cache_type_v=f32/ubatch=128/d0/p8/g0 unchecked pp=2"}},
@@ -144,6 +146,7 @@ func TestRefusalsNameTheCause(t *testing.T) {
 		header + "\nm,8,0,\"1,234\"":                  `"1,234" is not a plain number`,
 		header + "\nm,8,0,NaN":                        `"NaN" is not a plain number`,
 		header + "\nm,8,0,0":                          "above zero",
+		header + "\nm,1.000,0,1":                      `"1.000" is not a plain whole number`,
 		header + "\nm,-8,0,1":                         "n_prompt is negative",
 		header + "\nm,0,0,1":                          "neither a prompt nor",
 		header + "\n,8,0,1":                           "names no model",
