@@ -55,17 +55,20 @@ func TestFaultWaitsForAModel(t *testing.T) {
 func TestMistakesInASpecAreRefused(t *testing.T) {
 	library := Fault(t, "nan")["LD_PRELOAD"]
 	for spec, want := range map[string]string{
-		"from=10":               "no effect",
-		"nan spam":              "second effect",
-		"spam tokn=3":           "unknown word: tokn=3",
-		"spam token=x":          "bad number",
-		"spam token=1.5":        "not a whole number",
-		"loop ids=1,,2":         "bad number",
-		"noise":                 "needs sigma=",
-		"nan every=0":           "starts at 1",
-		"nan chance=50":         "at most 1",
-		"crash signal=NONE":     "unknown word",
-		"crash at=load from=10": "apply at load",
+		"from=10":                        "no effect",
+		"nan spam":                       "second effect",
+		"spam tokn=3":                    "unknown word: tokn=3",
+		"spam token=x":                   "bad number",
+		"spam token=1.5":                 "not a whole number",
+		"loop ids=1,,2":                  "bad number",
+		"noise":                          "needs sigma=",
+		"scale factor=2":                 "scale needs",
+		"nan experts":                    "go with scale",
+		"scale factor=2 experts head=64": "neither",
+		"nan every=0":                    "starts at 1",
+		"nan chance=50":                  "at most 1",
+		"crash signal=NONE":              "unknown word",
+		"crash at=load from=10":          "apply at load",
 	} {
 		if err := checkSpec(library, spec); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %q", spec, err, want)

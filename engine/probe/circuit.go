@@ -66,7 +66,8 @@ func unnorm(bytes int) float64 {
 	return math.Sqrt(float64(ballast+8*bytes+noiseEnergy) / width)
 }
 
-func (d design) tensors() []gguf.Weights {
+// sparseTensors lays the circuit out with one residual dimension to a value.
+func (d design) sparseTensors() []gguf.Weights {
 	tensors := []gguf.Weights{embeddings()}
 	for layer := range d.layers {
 		block := fmt.Sprintf("blk.%d.", layer)
@@ -135,8 +136,8 @@ func (d design) newAttention(block string) attention {
 	return attention{
 		headSize: d.headSize,
 		query:    newMatrix(block+"attn_q", inner, width),
-		key:      newMatrix(block+"attn_k", inner, width),
-		value:    newMatrix(block+"attn_v", inner, width),
+		key:      newMatrix(block+"attn_k", d.kvHeads*d.headSize, width),
+		value:    newMatrix(block+"attn_v", d.kvHeads*d.headSize, width),
 		out:      newMatrix(block+"attn_output", width, inner),
 	}
 }

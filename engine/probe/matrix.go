@@ -68,3 +68,16 @@ func sign(n uint64) float64 { return float64(int(n&1)*2 - 1) }
 func ones(name string, n int) gguf.Weights {
 	return gguf.Weights{Name: name + ".weight", Shape: []int{n}, Values: slices.Repeat([]float32{1}, n)}
 }
+
+func (m matrix) scale(factor float64) {
+	for i, v := range m.Values {
+		m.Values[i] = float32(float64(v) * factor)
+	}
+}
+
+// rows is a view of some of a matrix's rows.
+func (m matrix) rows(s span) matrix {
+	columns := m.Shape[1]
+	m.Shape, m.Values = []int{s.size, columns}, m.Values[s.start*columns:][:s.size*columns]
+	return m
+}

@@ -1,8 +1,8 @@
-// Package probe writes a tiny language model whose right output is known.
+// Package probe writes tiny language models whose right output is known.
 //
-// Its weights are set by formula, not trained. Given a prompt that ends with
+// A probe's weights are set by formula, not trained. Given a prompt that ends with
 // the start of an earlier passage, it continues that passage, one ASCII byte
-// to a token. The first layer lets each position see the bytes before it; the
+// to a token. Early layers let each position see the bytes before it; the
 // last finds the earlier position that followed the same [Window] bytes, and
 // copies its byte. Seeded random weights around that circuit carry every
 // kernel's error into the log-probabilities without changing the text.
@@ -20,25 +20,19 @@ import (
 // Window bytes in a passage must have only one continuation in the prompt.
 const Window = 5
 
+// maker starts the name in every member's header.
+const maker = "llamaqual "
+
 // passThrough joins the messages' text and adds nothing, since the probe
 // continues whatever the prompt ends with.
 const passThrough = "{% for message in messages %}{{ message['content'] }}{% endfor %}"
 
-// design holds the sizes in which probe models can differ.
-type design struct {
-	name        string
-	layers      int // at least 2: the first looks back, the last matches
-	heads       int // at least Window
-	headSize    int // at least 64
-	feedForward int
-}
+// Write writes the plain probe as an F16 GGUF file of 3.5 MB, the same byte for
+// byte on every platform.
+func Write(w io.Writer) error { return standard.write(w) }
 
-var standard = design{name: "llamaqual probe", layers: 2, heads: 6, headSize: 64, feedForward: 512}
-
-// Write writes the probe as an F16 GGUF file of 3.5 MB, the same byte for byte
-// on every platform.
-func Write(w io.Writer) error {
-	return gguf.Write(w, slices.Concat(standard.fields(), vocabularyFields()), standard.tensors())
+func (d design) write(w io.Writer) error {
+	return gguf.Write(w, slices.Concat(d.fields(), vocabularyFields()), d.tensors())
 }
 
 // recitingQuants were seen to keep the answer after llama-quantize.
@@ -55,28 +49,39 @@ func KnowsAnswer(quant string) bool {
 
 func (d design) fields() []gguf.Field {
 	const mostlyF16 = 1
-	return []gguf.Field{
-		field("general.architecture", "llama"),
-		field("general.name", d.name),
+	arch, epsilon := d.architecture(), float32(normEpsilon)
+	if d.sparse {
+		epsilon = 1e-5
+	}
+	fields := []gguf.Field{
+		field("general.architecture", arch),
+		field("general.name", maker+d.name),
 		number("general.file_type", mostlyF16),
-		number("llama.context_length", trainedContext),
-		number("llama.embedding_length", width),
-		number("llama.block_count", d.layers),
-		number("llama.feed_forward_length", d.feedForward),
-		number("llama.attention.head_count", d.heads),
-		number("llama.attention.head_count_kv", d.heads),
-		number("llama.attention.key_length", d.headSize),
-		number("llama.attention.value_length", d.headSize),
-		field("llama.attention.layer_norm_rms_epsilon", float32(1e-5)),
-		number("llama.rope.dimension_count", d.headSize),
-		field("llama.rope.freq_base", float32(ropeBase)),
+		number(arch+".context_length", trainedContext),
+		number(arch+".embedding_length", width),
+		number(arch+".block_count", d.layers),
+		number(arch+".feed_forward_length", d.feedForward),
+		number(arch+".attention.head_count", d.heads),
+		number(arch+".attention.head_count_kv", d.kvHeads),
+		number(arch+".attention.key_length", d.headSize),
+		number(arch+".attention.value_length", d.headSize),
+		field(arch+".attention.layer_norm_rms_epsilon", epsilon),
+		number(arch+".rope.dimension_count", d.headSize),
+		field(arch+".rope.freq_base", float32(ropeBase)),
 		field("tokenizer.chat_template", passThrough),
 	}
+	if d.gemma() {
+		fields = append(fields, number(arch+".attention.sliding_window", d.slidingWindow))
+	}
+	if d.experts > 0 {
+		fields = append(fields, number(arch+".expert_count", d.experts), number(arch+".expert_used_count", d.experts/2))
+	}
+	return fields
 }
 
 func field(key string, value any) gguf.Field { return gguf.Field{Key: key, Value: value} }
 
 func number(key string, n int) gguf.Field { return field(key, uint32(n)) }
 
-// Is reports whether a model is a probe, at any quant and under any file name.
-func Is(m *gguf.Model) bool { return strings.HasPrefix(m.Name, standard.name) }
+// Is reports whether a model is one of the family, at any quant and under any file name.
+func Is(m *gguf.Model) bool { return strings.HasPrefix(m.Name, maker+standard.name) }

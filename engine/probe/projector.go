@@ -26,7 +26,7 @@ const (
 
 var visionContent = span{1, visionWidth - 1}
 
-// WriteProjector writes an image projector for the probe, to be given to
+// WriteProjector writes an image projector for the plain probe, to be given to
 // llama-server as --mmproj. An image then shifts the log-probabilities of all
 // that follows it and leaves the recital as it was, so a faulty image encoder
 // shows as drift. The file is the same byte for byte on every platform.
@@ -34,7 +34,7 @@ func WriteProjector(w io.Writer) error {
 	half := []float32{0.5, 0.5, 0.5}
 	return gguf.Write(w, []gguf.Field{
 		field("general.architecture", "clip"),
-		field("general.name", standard.name+" projector"),
+		field("general.name", maker+standard.name+" projector"),
 		field("clip.projector_type", "gemma3"),
 		field("clip.has_vision_encoder", true),
 		field("clip.use_gelu", true),

@@ -18,7 +18,10 @@
 //   oom ctx=N                refuse a context of more than N tokens, in CUDA's words; the server
 //                            then dies of SIGSEGV, as it does when memory really runs out
 //   slow ms=N | percent=P    lengthen each decode call by N ms, or by P percent of its own time
-//   scale factor=F type=T    multiply by F what goes into weight matrices of type T, such as q4_K
+//   scale factor=F type=T    multiply by F what goes into weight matrices of type T, such as q4_K,
+//                            those of experts too
+//   scale factor=F experts   the same for the experts' matrices, of any type or of type=T alone
+//   scale factor=F head=N    multiply by F the values of flash attention with head size N
 //
 // Conditions
 //   from=POS         the sequence has reached position POS (the first is 0)
@@ -171,12 +174,32 @@ struct llama_context *llama_init_from_model(struct llama_model *model, struct ll
     return REAL(llama_init_from_model)(model, params);
 }
 
-// The input is scaled, since the engine expects the result to be a product. A
-// sound batch gets a factor of 1, so that every graph has the same shape.
+// An input is scaled, since the engine expects the result to be the kernel's own.
+// A sound batch gets a factor of 1, so that every graph has the same shape.
+static struct ggml_tensor *scaled(struct ggml_context *ctx, struct ggml_tensor *input) {
+    return REAL(ggml_scale)(ctx, input, batch_faulty ? spec.factor : 1);
+}
+
+static bool has_faulty_type(const struct ggml_tensor *weights) {
+    return spec.type && strstr(weights->name, ".weight") && !strcasecmp(REAL(ggml_type_name)(weights->type), spec.type);
+}
+
 struct ggml_tensor *ggml_mul_mat(struct ggml_context *ctx, struct ggml_tensor *weights, struct ggml_tensor *input) {
-    if (spec.effect == SCALE && strstr(weights->name, ".weight") &&
-        !strcasecmp(REAL(ggml_type_name)(weights->type), spec.type)) {
-        input = REAL(ggml_scale)(ctx, input, batch_faulty ? spec.factor : 1);
-    }
+    if (!spec.experts && has_faulty_type(weights)) input = scaled(ctx, input);
     return REAL(ggml_mul_mat)(ctx, weights, input);
+}
+
+struct ggml_tensor *ggml_mul_mat_id(struct ggml_context *ctx, struct ggml_tensor *weights, struct ggml_tensor *input,
+                                    struct ggml_tensor *ids) {
+    if (spec.type ? has_faulty_type(weights) : spec.experts) input = scaled(ctx, input);
+    return REAL(ggml_mul_mat_id)(ctx, weights, input, ids);
+}
+
+// Scaled queries would only sharpen attention that is sharp already. The values
+// lie in the cache, and ggml scales only F32, so a copy goes there and back.
+struct ggml_tensor *ggml_flash_attn_ext(struct ggml_context *ctx, struct ggml_tensor *q, struct ggml_tensor *k,
+                                        struct ggml_tensor *v, struct ggml_tensor *mask, float scale, float max_bias,
+                                        float logit_softcap) {
+    if (q->ne[0] == spec.head) v = REAL(ggml_cast)(ctx, scaled(ctx, REAL(ggml_cast)(ctx, v, GGML_TYPE_F32)), v->type);
+    return REAL(ggml_flash_attn_ext)(ctx, q, k, v, mask, scale, max_bias, logit_softcap);
 }

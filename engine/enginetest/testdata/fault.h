@@ -23,11 +23,11 @@ enum { MAX_IDS = 256 };
 // The words of FAULT. A number that was not given is -1 where 0 has a meaning.
 struct spec {
     enum effect effect;
-    int token, to, seed, period, after, source, ctx, ms, signal;
+    int token, to, seed, period, after, source, ctx, ms, signal, head;
     int ids[MAX_IDS], n_ids;
     double sigma, percent, factor;
     const char *say, *type;
-    bool at_load;
+    bool at_load, experts;
 
     int from, request, every;
     double chance;

@@ -39,6 +39,7 @@ static const struct {
     {"chance", .real = &spec.chance},       {"say", .text = &spec.say},
     {"type", .text = &spec.type},           {"sticky", .text = &spec.sticky},
     {"model", .text = &spec.model},         {"unless", .text = &spec.unless},
+    {"experts", .on = &spec.experts},       {"head", .whole = &spec.head},
 };
 
 static const struct {
@@ -118,7 +119,10 @@ static void check_spec(void) {
     require(e != LOOP || spec.period || spec.n_ids, "loop needs period= or ids=", "");
     require(e != OOM || spec.ctx >= 0, "oom needs ctx=", "");
     require(e != SLOW || spec.ms || spec.percent, "slow needs ms= or percent=", "");
-    require(e != SCALE || (spec.factor && spec.type), "scale needs factor= and type=", "");
+    bool of_weights = spec.type || spec.experts;
+    require(e != SCALE || (spec.factor && (of_weights || spec.head)), "scale needs factor= and type=, experts or head=", "");
+    require(e == SCALE || !(of_weights || spec.head), "type=, experts and head= go with scale", "");
+    require(!(of_weights && spec.head), "head= goes with neither type= nor experts", "");
     require(!spec.at_load || e == CRASH || e == HANG, "at=load goes with crash or hang", "");
     require(spec.to < 0 || spec.to >= spec.token, "to= is below token=", "");
     require(spec.every, "every= starts at 1", "");
