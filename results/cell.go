@@ -44,6 +44,8 @@ type Cell struct {
 	// Evidence is the file, within the run's folder, that holds each request and reply.
 	Evidence string    `json:"evidence,omitempty"`
 	Time     time.Time `json:"time,omitzero"`
+	// Pending is set while the cell has not run, or waits for the reference or a retest.
+	Pending bool `json:"pending,omitempty"`
 }
 
 // SpeedCounts reports whether the cell's speed may be compared with others.
@@ -103,6 +105,7 @@ type GPUUsage struct {
 	Name            string   `json:"name"`
 	PCI             string   `json:"pci,omitempty"`
 	PeakMemoryBytes *int64   `json:"peak_memory_bytes,omitempty"`
+	MeanBusyPercent *float64 `json:"mean_busy_percent,omitempty"`
 	MeanPowerW      *float64 `json:"mean_power_w,omitempty"`
 	PeakPowerW      *float64 `json:"peak_power_w,omitempty"`
 	PeakTempC       *float64 `json:"peak_temp_c,omitempty"`

@@ -3,6 +3,7 @@ package results
 import (
 	"math"
 
+	moremath "github.com/aclements/go-moremath/stats"
 	"github.com/montanaflynn/stats"
 )
 
@@ -11,7 +12,7 @@ type Samples struct {
 	Median float64 `json:"median"`
 	// Spread is the sample standard deviation, and nil for a single sample.
 	Spread *float64 `json:"spread,omitempty"`
-	// Samples is empty for an imported row that gave only its mean, which is then Median.
+	// Samples may be empty for a row imported from llama-bench, whose mean always stands as Median.
 	Samples []float64 `json:"samples"`
 }
 
@@ -28,16 +29,8 @@ func Summarize(values []float64) *Samples {
 	return s
 }
 
-// A Retest holds one speed of a cell and of its baseline over interleaved
-// rounds, each in a fresh process, and the interval on their ratio.
-type Retest struct {
-	// Metric is "pp" or "tg".
-	Metric   string    `json:"metric"`
-	Baseline []float64 `json:"baseline"`
-	Build    []float64 `json:"build"`
-	// Ratio is the build's speed over the baseline's; it lies within Low and High with the given Confidence.
-	Ratio      float64 `json:"ratio"`
-	Low        float64 `json:"low"`
-	High       float64 `json:"high"`
-	Confidence float64 `json:"confidence"`
+// Margin returns half the width of the 95% interval on the mean, as a share of the mean.
+func (s *Samples) Margin() float64 {
+	mean, low, _ := moremath.MeanCI(s.Samples, 0.95)
+	return (mean - low) / mean
 }

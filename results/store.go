@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 )
 
 const (
@@ -48,22 +49,26 @@ func Create(dir string) (*Store, error) {
 	return &Store{dir, cells}, nil
 }
 
-// SaveManifest replaces the manifest in one step, so that a reader never sees half of it.
+// SaveManifest replaces the manifest.
 func (s *Store) SaveManifest(m Manifest) error {
 	data, err := json.MarshalIndent(m, "", "  ")
 	if err != nil {
 		return err
 	}
-	path := filepath.Join(s.dir, manifestFile)
-	f, err := os.Create(path + ".new")
+	return s.Replace(manifestFile, append(data, '\n'))
+}
+
+// Replace writes one of the run's files in a single step, so that no reader and no crash finds half of it.
+func (s *Store) Replace(name string, data []byte) error {
+	f, err := s.open(name+".new", os.O_TRUNC)
 	if err != nil {
 		return err
 	}
-	_, err = f.Write(append(data, '\n'))
+	_, err = f.Write(data)
 	if err := errors.Join(err, f.Sync(), f.Close()); err != nil {
 		return err
 	}
-	return os.Rename(f.Name(), path)
+	return os.Rename(f.Name(), strings.TrimSuffix(f.Name(), ".new"))
 }
 
 // Append records the cells. A later record of an id replaces the earlier one.
@@ -79,13 +84,15 @@ func (s *Store) Append(cells ...Cell) error {
 	return s.cells.Sync()
 }
 
-// File opens a log or evidence file for appending, by its slash-separated name within the run.
-func (s *Store) File(name string) (*os.File, error) {
+// Log opens a file for appending, by its slash-separated name within the run.
+func (s *Store) Log(name string) (*os.File, error) { return s.open(name, os.O_APPEND) }
+
+func (s *Store) open(name string, mode int) (*os.File, error) {
 	path := filepath.Join(s.dir, filepath.FromSlash(name))
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		return nil, err
 	}
-	return os.OpenFile(path, os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o644)
+	return os.OpenFile(path, os.O_CREATE|os.O_WRONLY|mode, 0o644)
 }
 
 // Close ends the writing.

@@ -35,7 +35,7 @@ func WriteComparison(w io.Writer, c *compare.Comparison, format string) error {
 func writeComparisonTable(w io.Writer, c *compare.Comparison) error {
 	g := comparisonGrid(c)
 	var b strings.Builder
-	b.WriteString(g.terminal() + "\n")
+	b.WriteString(g.terminal(TerminalWidth(w)) + "\n")
 	for _, line := range legend(c, g) {
 		b.WriteString(Plain(line) + "\n")
 	}
@@ -46,7 +46,7 @@ func writeComparisonTable(w io.Writer, c *compare.Comparison) error {
 		}
 	}
 	if len(c.Stacks) > 0 {
-		b.WriteString("\n" + differenceGrid(columnLabels(c), c.Stacks).terminal() + "\n")
+		b.WriteString("\n" + differenceGrid(columnLabels(c), c.Stacks).terminal(TerminalWidth(w)) + "\n")
 	}
 	b.WriteString("\n" + Plain(conclusion(c)) + "\n")
 	_, err := io.WriteString(w, b.String())

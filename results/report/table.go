@@ -5,16 +5,13 @@ import (
 	"io"
 	"strings"
 
-	"github.com/jedib0t/go-pretty/v6/table"
-	"github.com/jedib0t/go-pretty/v6/text"
-
 	"github.com/llamaqual/llamaqual/results"
 )
 
 func writeTable(w io.Writer, run *results.Run) error {
 	g := newGrid(run)
 	var b strings.Builder
-	b.WriteString(g.terminal() + "\n")
+	b.WriteString(g.terminal(TerminalWidth(w)) + "\n")
 	for i, note := range g.footnotes {
 		fmt.Fprintf(&b, "[%d] %s\n", i+1, Plain(note))
 	}
@@ -36,31 +33,4 @@ func writeTable(w io.Writer, run *results.Run) error {
 	}
 	_, err := io.WriteString(w, b.String())
 	return err
-}
-
-func (g *grid) terminal() string {
-	t := table.NewWriter()
-	t.SetStyle(table.StyleLight)
-	t.Style().Format.Header = text.FormatDefault
-	t.Style().Options.DrawBorder = false
-	t.Style().Options.SeparateColumns = false
-	var header table.Row
-	var configs []table.ColumnConfig
-	for i, col := range g.columns {
-		header = append(header, Plain(col.title))
-		if col.numeric {
-			configs = append(configs, table.ColumnConfig{Number: i + 1, Align: text.AlignRight, AlignHeader: text.AlignRight})
-		}
-	}
-	t.AppendHeader(header)
-	t.SetColumnConfigs(configs)
-	for _, cells := range g.rows {
-		row := make(table.Row, len(cells))
-		for i, cell := range cells {
-			row[i] = Plain(cell)
-		}
-		t.AppendRow(row)
-	}
-	t.SuppressTrailingSpaces()
-	return t.Render()
 }

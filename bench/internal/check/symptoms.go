@@ -1,0 +1,161 @@
+package check
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/llamaqual/llamaqual/bench/internal/textcheck"
+	"github.com/llamaqual/llamaqual/engine"
+	"github.com/llamaqual/llamaqual/engine/gguf"
+	"github.com/llamaqual/llamaqual/results"
+)
+
+// Symptoms returns what is wrong with a reply to the exchange's request, the gravest first.
+func Symptoms(x *Exchange, reply engine.Reply, model *gguf.Model) []Symptom {
+	right := x.Answer != "" && strings.HasPrefix(strings.TrimSpace(reply.Text), strings.TrimSpace(x.Answer))
+	symptoms := slices.Concat(notANumber(reply, model), reserved(x, reply, model))
+	if reply.Invalid != "" && !right {
+		// The server withholds the text, so nothing more can be said of it.
+		return append(symptoms, Symptom{Check: results.CheckInvalidBytes, Excerpt: clip(reply.Text),
+			Detail: fmt.Sprintf("the output is not valid text from token %d on (%s)", len(reply.Tokens)+1, reply.Invalid)})
+	}
+	if right {
+		return symptoms
+	}
+	if len(symptoms) == 0 {
+		symptoms = inText(x, reply)
+	}
+	return append(symptoms, missed(x, reply)...)
+}
+
+func notANumber(reply engine.Reply, model *gguf.Model) []Symptom {
+	if !reply.NaN {
+		return nil
+	}
+	first := slices.IndexFunc(reply.Steps, func(s engine.Step) bool { return len(s.Top) == 0 })
+	return []Symptom{{Check: results.CheckNaN, Excerpt: spell(reply.Tokens, model),
+		Detail: fmt.Sprintf("the probabilities are NaN from token %d on", first+1)}}
+}
+
+// A chat reply has control tokens around its thinking and its channels, and a
+// model that is kept from ending starts a new turn. Neither comes to this many.
+const (
+	minPlaceholders = 3
+	minControls     = 8
+)
+
+func reserved(x *Exchange, reply engine.Reply, model *gguf.Model) []Symptom {
+	count, placeholders, first, commonest := 0, 0, -1, 0
+	counts := map[int]int{}
+	for i, id := range reply.Tokens {
+		// Past its known answer, a recital is forced on beyond where the model would stop.
+		placeholder, adrift := model.Placeholder(id), x.Request.Messages == nil && i >= x.Known
+		if !placeholder && (adrift || !model.Reserved(id)) {
+			continue
+		}
+		if count++; first < 0 {
+			first = i
+		}
+		if placeholder {
+			placeholders++
+		}
+		if counts[id]++; counts[id] > counts[commonest] {
+			commonest = id
+		}
+	}
+	all := count > 1 && count == len(reply.Tokens)
+	if !all && placeholders < minPlaceholders && (count < minControls || 2*count < len(reply.Tokens)-first) {
+		return nil
+	}
+	what := spell([]int{commonest}, model)
+	if len(counts) > 1 {
+		what = fmt.Sprintf("reserved ones, %d different, such as %s", len(counts), what)
+	}
+	return []Symptom{{Check: results.CheckReservedTokens, Excerpt: spell(reply.Tokens[max(0, first-3):], model),
+		Detail: fmt.Sprintf("%d of %d tokens are %s, from token %d on", count, len(reply.Tokens), what, first+1)}}
+}
+
+// inText applies the text checks to the part of the reply that the model would have written unforced.
+func inText(x *Exchange, reply engine.Reply) []Symptom {
+	prompt, text := x.Answer, reply.Text
+	if messages := x.Request.Messages; messages != nil {
+		prompt = ""
+		for _, m := range messages {
+			prompt += m.Content + "\n\n"
+		}
+	} else if x.Known == 0 {
+		return nil
+	} else if x.Known < x.Request.Generate {
+		text = strings.ToValidUTF8(text[:len(text)*x.Known/x.Request.Generate], "")
+	}
+	var symptoms []Symptom
+	for _, f := range textcheck.Check(prompt, text) {
+		symptoms = append(symptoms, Symptom{Check: f.Check, Excerpt: f.Excerpt, Detail: fmt.Sprintf("%s, from character %d", f.Detail, f.Offset+1)})
+	}
+	return symptoms
+}
+
+// enough of a passage, recited, shows that the model read its prompt. Small
+// models skip or change a word, and so may a healthy backend at a near tie.
+const enough = 0.7
+
+func missed(x *Exchange, reply engine.Reply) []Symptom {
+	if x.Expect != nil && !x.Expect.MatchString(reply.Text) {
+		return []Symptom{{Check: KnownAnswer, Excerpt: clip(reply.Text), Detail: fmt.Sprintf("the reply does not match `%s`", x.Expect)}}
+	}
+	share := recall(x.Answer, reply.Text)
+	if x.Answer == "" || !x.Exact && share >= enough {
+		return nil
+	}
+	got, want := strings.TrimSpace(reply.Text), strings.TrimSpace(x.Answer)
+	same := 0
+	for same < min(len(got), len(want)) && got[same] == want[same] {
+		same++
+	}
+	from := max(0, same-12)
+	return []Symptom{{Check: KnownAnswer, Excerpt: clip(got[from:]), Expected: clip(want[from:]),
+		Detail: fmt.Sprintf("the recital goes wrong at character %d, and has %.0f%% of the passage", same+1, 100*share)}}
+}
+
+// recall returns the share of the answer's eight-byte pieces that are somewhere in the text.
+func recall(answer, text string) float64 {
+	answer = strings.TrimSpace(answer)
+	size := min(8, len(answer))
+	have := map[string]bool{}
+	for i := 0; i+size <= len(text); i++ {
+		have[text[i:i+size]] = true
+	}
+	found, pieces := 0, len(answer)-size+1
+	for i := range pieces {
+		if have[answer[i:i+size]] {
+			found++
+		}
+	}
+	return float64(found) / float64(pieces)
+}
+
+const excerptLength = 64
+
+func clip(text string) string {
+	if utf8.RuneCountInString(text) <= excerptLength {
+		return text
+	}
+	return string([]rune(text)[:excerptLength]) + "…"
+}
+
+var spaceMarks = strings.NewReplacer("▁", " ", "Ġ", " ", "Ċ", "\n")
+
+// spell writes tokens by their names, since reserved ones print as nothing.
+func spell(tokens []int, model *gguf.Model) string {
+	var b strings.Builder
+	for _, id := range tokens[:min(len(tokens), excerptLength)] {
+		if id >= 0 && id < len(model.Tokens) {
+			b.WriteString(spaceMarks.Replace(model.Tokens[id]))
+		} else {
+			fmt.Fprintf(&b, "<id %d>", id)
+		}
+	}
+	return clip(b.String())
+}

@@ -1,0 +1,151 @@
+// Package recital writes prompts whose right continuation is known.
+//
+// A recital is filler prose with a passage planted in it. It ends with the
+// passage's first words, and the model is to go on with the rest. A prompt
+// depends only on the model, the lengths and a seed, so every build gets the same one.
+package recital
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/llamaqual/llamaqual/engine"
+	"github.com/llamaqual/llamaqual/engine/cache"
+	"github.com/llamaqual/llamaqual/engine/gguf"
+	"github.com/llamaqual/llamaqual/engine/probe"
+)
+
+// A Tokenizer is a running engine with the model loaded.
+type Tokenizer interface {
+	Tokenize(ctx context.Context, text string, markup, start bool) ([]int, error)
+	Detokenize(ctx context.Context, tokens []int) (string, error)
+	ApplyTemplate(ctx context.Context, messages []engine.Message, think bool) (string, error)
+}
+
+// A Book holds one model's tokens of the texts that its prompts are cut from.
+type Book struct {
+	// coded is set for the probe, which needs passages of its own kind.
+	coded bool
+	// head and tail wrap the user's turn. start is the model's first token, if it has one.
+	start, head, tail []int
+	// before and after set a passage apart, and ask tells the model what to do.
+	before, after, ask []int
+	// landmark is a passage at the start of every depth prefix.
+	landmark     []int
+	landmarkText string
+	filler       []int
+	blocks       int
+}
+
+const (
+	landmarkTokens = 64
+	instruction    = "\n\nCopy the passage word for word."
+)
+
+// NewBook prepares the prompts of the model with the given hash.
+func NewBook(ctx context.Context, t Tokenizer, model *gguf.Model, hash string) (*Book, error) {
+	b := &Book{coded: probe.Is(model)}
+	frame, err := findFrame(ctx, t, model, hash)
+	if err != nil {
+		return nil, err
+	}
+	before, after, ask := "\n\nPassage:\n", "\n\n", instruction
+	b.landmarkText = wordPassage(newDice(-1), landmarkTokens)
+	switch {
+	case b.coded:
+		before, after, ask = "\n", "\n", "\n"
+		b.landmarkText = codePassage(newDice(-1), landmarkTokens, "")
+	case frame.Tail == "":
+		// A model with no chat template takes no orders, and goes on from the same heading.
+		ask = before
+	}
+	for _, piece := range []struct {
+		tokens        *[]int
+		text          string
+		markup, start bool
+	}{
+		{&b.start, "", true, true}, {&b.head, frame.Head, true, true}, {&b.tail, frame.Tail, true, false},
+		{&b.before, before, false, false}, {&b.after, after, false, false}, {&b.ask, ask, false, false},
+		{&b.landmark, b.landmarkText, false, false},
+	} {
+		if *piece.tokens, err = t.Tokenize(ctx, piece.text, piece.markup, piece.start); err != nil {
+			return nil, err
+		}
+	}
+	b.landmark = b.landmark[:min(len(b.landmark), landmarkTokens)]
+	return b, nil
+}
+
+// A frame is what a chat template puts before a user's turn, and between it and the reply's first word.
+type frame struct{ Head, Tail string }
+
+// findFrame keeps the first frame that it sees for a model: templates print
+// today's date, and builds render them differently.
+func findFrame(ctx context.Context, t Tokenizer, model *gguf.Model, hash string) (frame, error) {
+	if model.Template == "" || probe.Is(model) {
+		return frame{}, nil
+	}
+	f, err := cache.Value("frames", cache.Key(hash), func() (frame, error) {
+		const marker = "LLAMAQUALMARKER"
+		prompt, err := t.ApplyTemplate(ctx, []engine.Message{{Role: "user", Content: marker}}, false)
+		head, tail, found := strings.Cut(prompt, marker)
+		if !found {
+			return frame{}, err
+		}
+		return frame{head, skipThinking(tail, model.Template)}, err
+	})
+	if failure := (*engine.Failure)(nil); errors.As(err, &failure) && failure.Kind == engine.BadReply {
+		return frame{}, nil // The chat workload will report a template that does not work.
+	}
+	return f, err
+}
+
+// skipThinking extends the start of a reply past an empty thinking block, where the template left that to the model.
+func skipThinking(tail, template string) string {
+	switch {
+	case strings.Contains(tail, "</think>"):
+		return tail
+	case strings.HasSuffix(strings.TrimSpace(tail), "<think>"):
+		return tail + "\n</think>\n\n"
+	case strings.Contains(template, "<think>") && strings.Contains(template, "enable_thinking"):
+		return tail + "<think>\n\n</think>\n\n"
+	case strings.HasSuffix(tail, "<|start|>assistant") && strings.Contains(template, "<|channel|>"):
+		return tail + "<|channel|>final<|message|>"
+	}
+	return tail
+}
+
+var errNoTokens = &engine.Failure{Kind: engine.BadReply, Cause: "the engine's tokenizer gave too few tokens for plain text"}
+
+// fill returns n tokens of filler, from the given place in it.
+func (b *Book) fill(ctx context.Context, t Tokenizer, from, n int) ([]int, error) {
+	for len(b.filler) < from+n {
+		tokens, err := t.Tokenize(ctx, fillerBlock(b.blocks), false, false)
+		if err != nil {
+			return nil, err
+		} else if len(tokens) == 0 {
+			return nil, errNoTokens
+		}
+		b.filler, b.blocks = append(b.filler, tokens...), b.blocks+1
+	}
+	return slices.Clip(b.filler[from : from+n]), nil
+}
+
+// passage returns a new passage of n tokens.
+func (b *Book) passage(ctx context.Context, t Tokenizer, d dice, n int) ([]int, error) {
+	var text string
+	if b.coded {
+		text = codePassage(d, n, b.landmarkText)
+	} else {
+		text = wordPassage(d, n)
+	}
+	tokens, err := t.Tokenize(ctx, text, false, false)
+	if err != nil {
+		return nil, err
+	} else if len(tokens) < n {
+		return nil, errNoTokens
+	}
+	return tokens[:n:n], nil
+}

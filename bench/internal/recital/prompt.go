@@ -1,0 +1,151 @@
+package recital
+
+import (
+	"context"
+	"slices"
+)
+
+// A Place is how far into the filler a passage is planted, in percent.
+type Place int
+
+// The places. Landmark asks for the passage at the start of the depth prefix, and is Early where there is none.
+const (
+	Early    Place = 2
+	Midway   Place = 50
+	Late     Place = 95
+	Landmark Place = -1
+)
+
+// Places are those that repetitions take in turn.
+var Places = []Place{Midway, Late, Early}
+
+// A Spec describes one prompt.
+type Spec struct {
+	// Depth tokens are the same for every prompt, and Length more follow.
+	Depth, Length int
+	// Known is the number of answer tokens wanted. A short prompt holds fewer.
+	Known int
+	Seed  int
+	Place Place
+}
+
+// A Prompt is a recital in tokens.
+type Prompt struct {
+	Tokens []int
+	// Answer is the right continuation, and is empty if the prompt is too short to hold a passage.
+	Answer  []int
+	passage []int
+}
+
+// cueTokens of a passage lead a model to its place. The probe needs five.
+const cueTokens = 6
+
+// minAnswer is the shortest answer that is worth a chat frame's tokens.
+const minAnswer = 8
+
+// Prefix returns the first depth tokens of every prompt at that depth. A deeper prefix extends a shallower one.
+func (b *Book) Prefix(ctx context.Context, t Tokenizer, depth int) ([]int, error) {
+	filler, err := b.fill(ctx, t, 0, depth)
+	if err != nil {
+		return nil, err
+	}
+	return slices.Concat(b.head, b.before, b.landmark, b.after, filler)[:depth:depth], nil
+}
+
+// Prompt returns a recital of exactly Depth+Length tokens.
+func (b *Book) Prompt(ctx context.Context, t Tokenizer, s Spec) (Prompt, error) {
+	opening, err := b.Prefix(ctx, t, s.Depth)
+	if err != nil {
+		return Prompt{}, err
+	}
+	total, closing := s.Depth+s.Length, slices.Concat(b.ask, b.tail)
+	switch framed := max(s.Depth, len(b.head)); {
+	case total-framed-len(closing) >= b.overhead()+minAnswer:
+		opening = append(opening, b.head[min(s.Depth, len(b.head)):]...)
+	case s.Depth == 0:
+		opening, closing = b.start, b.before
+	default:
+		closing = b.before
+	}
+	p, err := b.body(ctx, t, s, total-len(opening), closing)
+	p.Tokens = slices.Concat(opening, p.Tokens)
+	return p, err
+}
+
+// overhead is the number of tokens that a passage needs besides its answer.
+func (b *Book) overhead() int { return len(b.before) + len(b.after) + 2*cueTokens }
+
+// body returns n tokens: filler with a passage in it, then closing, then the cue.
+func (b *Book) body(ctx context.Context, t Tokenizer, s Spec, n int, closing []int) (p Prompt, err error) {
+	d := newDice(s.Depth, s.Length, s.Seed)
+	filler, err := b.fill(ctx, t, s.Depth+d.roll(1024), max(0, n))
+	if err != nil {
+		return p, err
+	}
+	var planted []int
+	room := n - len(closing) - b.overhead()
+	switch {
+	case room < 2:
+		return Prompt{Tokens: filler}, nil
+	case s.Place == Landmark && s.Depth >= len(b.head)+len(b.before)+len(b.landmark):
+		p.passage = b.landmark
+	default:
+		if p.passage, err = b.passage(ctx, t, d, cueTokens+min(s.Known, room, maxPassage)); err != nil {
+			return p, err
+		}
+		planted = slices.Concat(b.before, p.passage, b.after)
+	}
+	filler = filler[:n-len(planted)-len(closing)-cueTokens]
+	cut := len(filler) * int(max(s.Place, Early)) / 100
+	p.Tokens = slices.Concat(filler[:cut], planted, filler[cut:], closing, p.passage[:cueTokens])
+	p.Answer = p.passage[cueTokens:min(len(p.passage), cueTokens+s.Known)]
+	return p, nil
+}
+
+// Recue returns about n tokens that can follow the prompt and part of its
+// answer, and that lead into the answer at the given token.
+func (b *Book) Recue(ctx context.Context, t Tokenizer, p Prompt, at, n int) ([]int, error) {
+	filler, err := b.fill(ctx, t, 64*at%1024, max(0, n-len(b.after)-len(b.before)-cueTokens))
+	return slices.Concat(b.after, filler, b.before, p.passage[at:at+cueTokens]), err
+}
+
+// A Document is a recital as text, for a chat request.
+type Document struct {
+	// Text is the filler and the passage. Question follows it, in the same turn or a later one.
+	Text, Question string
+	Answer         string
+}
+
+// Document returns a recital that comes to a little under Length tokens in the model's chat template.
+func (b *Book) Document(ctx context.Context, t Tokenizer, s Spec) (doc Document, err error) {
+	const slack = 32
+	n := max(s.Length-len(b.head)-len(b.ask)-len(b.tail)-slack, b.overhead()+s.Known)
+	p, err := b.body(ctx, t, s, n, nil)
+	if err != nil {
+		return doc, err
+	}
+	var cue string
+	for _, part := range []struct {
+		text   *string
+		tokens []int
+	}{{&doc.Text, p.Tokens[:n-cueTokens]}, {&cue, p.Tokens[n-cueTokens:]}, {&doc.Answer, p.Answer}} {
+		if *part.text, err = t.Detokenize(ctx, part.tokens); err != nil {
+			return doc, err
+		}
+	}
+	if doc.Question = instruction + " It begins: " + cue; b.coded {
+		doc.Question = "\n" + cue
+	}
+	return doc, nil
+}
+
+// Ragged returns an odd length just under n whose last micro-batch is at
+// least half full. Round lengths, and small remainders, take other kernels
+// and have been seen to hide faults.
+func Ragged(n, ubatch int) int {
+	odd := (n - 2) | 1
+	if odd > ubatch && odd%ubatch < ubatch/2 {
+		odd = (odd - odd%ubatch - 2) | 1
+	}
+	return max(1, odd)
+}

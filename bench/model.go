@@ -1,0 +1,117 @@
+package bench
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/llamaqual/llamaqual/bench/internal/recital"
+	"github.com/llamaqual/llamaqual/engine/cache"
+	"github.com/llamaqual/llamaqual/engine/gguf"
+	"github.com/llamaqual/llamaqual/matrix"
+	"github.com/llamaqual/llamaqual/results"
+)
+
+// A model is one model file of the plan, with what the run has learnt of it.
+type model struct {
+	*matrix.ModelFile
+	hash, projectorHash string
+	// book is made by the first engine that loads the file, and serves all.
+	book *recital.Book
+	// maker is the build whose llama-quantize makes a missing file; unmade is why it could not.
+	maker  *build
+	unmade error
+}
+
+func (m *model) String() string { return m.Name + " " + m.Quant }
+
+// checkQuants finds a llama-quantize for each missing quant: the reference's if it offers that type.
+func (j *Job) checkQuants(ctx context.Context) error {
+	makers := slices.Clone(j.builds)
+	if reference := j.buildOf(j.matrix.Reference); reference != nil {
+		makers = slices.Insert(makers, 0, reference)
+	}
+	offers := map[*build][]string{}
+	var trouble error
+	for _, m := range j.models {
+		for _, b := range makers {
+			if !m.ToMake || m.maker != nil {
+				break
+			}
+			if _, asked := offers[b]; !asked {
+				offers[b], trouble = b.Quants(ctx)
+			}
+			if slices.Contains(offers[b], m.Quant) {
+				m.maker = b
+			}
+		}
+		switch offered := offers[makers[0]]; {
+		case !m.ToMake || m.maker != nil:
+		case len(offered) > 0:
+			return m.Blame(fmt.Errorf("llama-quantize has no type %q; use one of %s", m.Quant, strings.Join(offered, ", ")))
+		default:
+			return m.Blame(fmt.Errorf("%s must be made, and %w; give a file of that quant", m, trouble))
+		}
+	}
+	return nil
+}
+
+// readyModel hashes a model's files, after making them if they are missing.
+func (j *Job) readyModel(ctx context.Context, m *model) (err error) {
+	if m.hash, err = hashParts(m.GGUF.Files); err != nil {
+		return err
+	}
+	if m.MMProj != "" {
+		if m.projectorHash, err = cache.Hash(m.MMProj); err != nil {
+			return err
+		}
+	}
+	if !m.ToMake {
+		return nil
+	}
+	// The maker is no part of the name: every build, on every night, must get the same file.
+	name := fmt.Sprintf("%s-%s-%.16s.gguf", m.Name, m.Quant, m.hash)
+	path, err := cache.File("models", name, func(path string) error {
+		j.meter.doing("making %s", m)
+		m.unmade = m.maker.Quantize(ctx, m.GGUF.Files[0], path, m.Quant)
+		return m.unmade
+	})
+	switch {
+	case m.unmade != nil:
+		m.hash = ""
+		return ctx.Err()
+	case err != nil:
+		return err
+	}
+	if m.GGUF, err = gguf.Open(path); err != nil {
+		return err
+	}
+	m.ToMake = false
+	m.hash, err = hashParts(m.GGUF.Files)
+	return err
+}
+
+// hashParts returns one file's SHA-256, or a digest of those of several parts.
+func hashParts(paths []string) (string, error) {
+	hashes := make([]string, len(paths))
+	for i, path := range paths {
+		var err error
+		if hashes[i], err = cache.Hash(path); err != nil {
+			return "", err
+		}
+	}
+	if len(hashes) == 1 {
+		return hashes[0], nil
+	}
+	return cache.Key(hashes), nil
+}
+
+func (m *model) describe() results.Model {
+	g := m.GGUF
+	return results.Model{
+		Name: m.Name, Quant: m.Quant, Path: g.Files[0], SHA256: m.hash, Builtin: m.Builtin,
+		Type:  strings.Join(strings.Fields(g.Arch+" "+g.SizeLabel+" "+m.Quant), " "),
+		Bytes: g.Bytes, Params: g.Params, Layers: g.Layers + 1,
+	}
+}

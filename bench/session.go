@@ -1,0 +1,121 @@
+package bench
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/llamaqual/llamaqual/bench/internal/check"
+	"github.com/llamaqual/llamaqual/bench/internal/recital"
+	"github.com/llamaqual/llamaqual/engine"
+	"github.com/llamaqual/llamaqual/results"
+)
+
+// A session is one engine process with one model file loaded.
+type session struct {
+	*engine.Server
+	job      *Job
+	build    *build
+	model    *model
+	settings engine.Settings
+	log      *os.File
+	// record describes the process for the cells that it serves.
+	record results.Engine
+}
+
+// open starts an engine, with its log in the run's folder.
+func (j *Job) open(ctx context.Context, b *build, m *model, settings engine.Settings) (s *session, err error) {
+	if b.dead != nil {
+		return nil, b.dead
+	}
+	command, err := b.engine.Command(settings)
+	if err != nil {
+		return nil, err
+	}
+	s = &session{job: j, build: b, model: m, settings: settings}
+	name := fmt.Sprintf("logs/%s-%s-%s-%s.log", time.Now().Format("20060102-150405.000"), b.Name, m.Name, m.Quant)
+	s.record = results.Engine{Command: engine.RedactArgs(command), Options: settings.InForce(), Ctx: settings.Number("ctx"), Log: name}
+	if s.log, err = j.store.Log(name); err != nil {
+		return nil, err
+	}
+	fmt.Fprintln(s.log, strings.Join(s.record.Command, " "))
+	if s.Server, err = b.engine.Start(ctx, settings, s.log); err != nil {
+		s.log.Close()
+		return nil, err
+	}
+	s.record.LoadMS = float64(s.LoadTime.Microseconds()) / 1000
+	if p := s.Placement; p != nil {
+		s.record.Placement = &results.Placement{Offloaded: p.Offloaded, Buffers: p.Buffers}
+		if p.FlashAttn != "" {
+			s.record.Options["flash_attn"] = p.FlashAttn
+		}
+	}
+	if m.book == nil {
+		if m.book, err = recital.NewBook(ctx, s, m.GGUF, m.hash); err != nil {
+			s.close()
+			return nil, err
+		}
+	}
+	return s, nil
+}
+
+// close may be called on a nil session.
+func (s *session) close() {
+	if s != nil {
+		s.Stop()
+		s.log.Close()
+	}
+}
+
+// checkPlacement holds what the engine did against what the cell asked for, and reports whether the cell should run.
+func (s *session) checkPlacement(c *cell) bool {
+	if asked, got := s.settings.InForce()["flash_attn"], s.record.Options["flash_attn"]; asked != got {
+		c.note("flash_attn = %s was asked for, and the engine made it %s", asked, got)
+	}
+	if s.settings.NGL == 0 {
+		return true
+	}
+	if s.Placement == nil {
+		c.find(results.Error, "placement", "the engine's log does not say where the weights went; remove any args that silence it")
+		return true
+	}
+	for _, why := range []string{s.Shortfall(), s.build.refuseSoftware(s.Placement.Holders())} {
+		if why != "" {
+			c.find(results.Fallback, "placement", "%s", why)
+			return false
+		}
+	}
+	return true
+}
+
+// ask makes an exchange's request, and notes what is wrong with the reply.
+func (s *session) ask(ctx context.Context, x *check.Exchange) error {
+	reply, err := s.Generate(ctx, x.Request)
+	if err != nil {
+		return err
+	}
+	if x.Reply = &reply; x.Request.Messages != nil && !x.Request.Cache && reply.Read > 0 {
+		x.Length = reply.Read
+	}
+	x.Symptoms = check.Symptoms(x, reply, s.model.GGUF)
+	return nil
+}
+
+// askFor does so as part of a cell's evidence.
+func (s *session) askFor(ctx context.Context, c *cell, x *check.Exchange) error {
+	c.Exchanges = append(c.Exchanges, x)
+	return s.ask(ctx, x)
+}
+
+// recital returns the exchange for generating gen tokens after a prompt.
+func (s *session) recital(ctx context.Context, c *cell, name string, p recital.Prompt, gen int) (x *check.Exchange, err error) {
+	answer := p.Answer[:min(len(p.Answer), gen)]
+	x = &check.Exchange{Name: name, Request: engine.Request{Tokens: p.Tokens, Generate: gen},
+		Length: len(p.Tokens), Known: len(answer), Exact: c.byConstruction()}
+	if len(answer) > 0 {
+		x.Answer, err = s.Detokenize(ctx, answer)
+	}
+	return x, err
+}

@@ -1,0 +1,44 @@
+package bench
+
+import (
+	"strings"
+
+	"github.com/llamaqual/llamaqual/devices"
+	"github.com/llamaqual/llamaqual/results"
+)
+
+// watch starts sampling the engine's memory and the GPUs that hold its weights.
+func (s *session) watch() *devices.Watcher {
+	var gpus []devices.GPU
+	if s.Placement != nil {
+		for _, d := range s.Placement.Holders() {
+			if gpu, ok := s.job.machine.Find(d.Description, d.PCI); ok && !gpu.Software {
+				gpus = append(gpus, gpu)
+			}
+		}
+	}
+	return devices.Watch(gpus, s.Pid())
+}
+
+// recordUsage stores the telemetry of the span in which the engine read and made the given number of tokens.
+func (s *session) recordUsage(c *cell, seen devices.Usage, tokens int) {
+	usage := &results.Usage{PeakRAMBytes: seen.PeakRAMBytes}
+	joules, metered := 0.0, 0
+	for _, gpu := range seen.GPUs {
+		usage.GPUs = append(usage.GPUs, results.GPUUsage(gpu))
+		if gpu.Joules != nil {
+			joules, metered = joules+*gpu.Joules, metered+1
+		}
+		if len(gpu.Throttled) > 0 {
+			c.note("%s was throttled (%s)", gpu.Name, strings.Join(gpu.Throttled, ", "))
+		}
+		if len(gpu.OtherProcesses) > 0 {
+			c.note("%s was shared with another process", gpu.Name)
+		}
+	}
+	// With one GPU's energy unknown, so is the whole.
+	if joules > 0 && metered == len(s.Placement.Holders()) {
+		usage.TokensPerJoule = new(float64(tokens) / joules)
+	}
+	c.Record.Usage = usage
+}

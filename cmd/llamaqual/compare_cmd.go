@@ -1,0 +1,55 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"github.com/llamaqual/llamaqual/results/compare"
+	"github.com/llamaqual/llamaqual/results/report"
+)
+
+type compareCmd struct {
+	Sources []string `arg:"" name:"run" help:"Runs' folders or llama-bench files, the base first. With one, its builds are compared."`
+	By      string   `placeholder:"AXIS" help:"What forms the columns: run, build, host, model, quant, ngl, depth or any setting."`
+	Slower  string   `default:"5%" help:"The loss of speed that is a regression."`
+	Format  string   `default:"table" help:"One of ${comparisons}."`
+}
+
+func (compareCmd) Help() string {
+	return "It exits with 1 on a regression, and with 3 if there is nothing to compare.\n\n" +
+		examples("llamaqual compare runs/rocm runs/vulkan --format md", "llamaqual compare runs/tonight --by quant", "llamaqual compare before.md after.json")
+}
+
+func (cmd *compareCmd) Run(c console) error {
+	if err := checkFormat(&cmd.Format, report.ComparisonFormats()...); err != nil {
+		return err
+	}
+	percent, err := strconv.ParseFloat(strings.TrimSuffix(cmd.Slower, "%"), 64)
+	if err != nil || !strings.HasSuffix(cmd.Slower, "%") || !(percent > 0 && percent < 100) {
+		return fmt.Errorf("--slower cannot be %q; give a percentage, such as 5%%", cmd.Slower)
+	}
+	inputs := make([]compare.Input, len(cmd.Sources))
+	for i, source := range cmd.Sources {
+		inputs[i].Label = filepath.Base(source)
+		if inputs[i].Run, err = load(source); err != nil {
+			return err
+		}
+	}
+	comparison, err := compare.Runs(inputs, compare.Options{By: cmd.By, Slower: percent / 100})
+	if err != nil {
+		return err
+	}
+	switch err := report.WriteComparison(c.out, comparison, cmd.Format); {
+	case err != nil:
+		return err
+	case comparison.Regressed():
+		return rejected
+	case !comparison.Paired():
+		c.complain(errors.New("a column has no cell in common with the first"))
+		return inconclusive
+	}
+	return nil
+}

@@ -1,0 +1,73 @@
+// Package show prints what the commands have to say that is not a run.
+package show
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"strings"
+
+	"al.essio.dev/pkg/shellescape"
+
+	"github.com/llamaqual/llamaqual/bench"
+	"github.com/llamaqual/llamaqual/bench/saved"
+	"github.com/llamaqual/llamaqual/results/report"
+)
+
+// A page collects lines, in which every value stays text.
+type page struct{ strings.Builder }
+
+func (p *page) line(format string, args ...any) {
+	p.WriteString(report.Plain(fmt.Sprintf(format, args...)) + "\n")
+}
+
+func (p *page) writeTo(w io.Writer) error {
+	_, err := io.WriteString(w, p.String())
+	return err
+}
+
+// JSON prints one value.
+func JSON(w io.Writer, value any) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(value)
+}
+
+// Launches prints a dry run.
+func Launches(w io.Writer, launches []bench.Launch) error {
+	var p page
+	cells := 0
+	for _, l := range launches {
+		if l.Obstacle != "" {
+			p.line("# %s", l.Obstacle)
+		} else {
+			p.line("%s", shellescape.QuoteCommand(l.Command))
+		}
+		for _, id := range l.Cells {
+			p.line("  %s", id)
+		}
+		cells += len(l.Cells)
+	}
+	p.line("%d cells. The probe, the extra workloads and the reference have processes of their own.", cells)
+	return p.writeTo(w)
+}
+
+// Checked prints the judgements of saved outputs.
+func Checked(w io.Writer, checked []saved.Result, jsonLines bool) error {
+	var p page
+	for _, r := range checked {
+		if jsonLines {
+			if err := json.NewEncoder(&p).Encode(r); err != nil {
+				return err
+			}
+			continue
+		}
+		p.line("%s: %s", r.ID, r.Verdict)
+		for _, f := range r.Findings {
+			if p.line("  %s, from character %d: %s", f.Check, f.Offset+1, f.Detail); f.Excerpt != "" {
+				p.line("    %s", f.Excerpt)
+			}
+		}
+	}
+	return p.writeTo(w)
+}

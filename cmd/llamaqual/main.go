@@ -1,0 +1,134 @@
+// Llamaqual qualifies llama.cpp builds, GPU drivers and toolchains: it runs
+// real builds across a matrix of settings, and records speed beside output checks.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"strings"
+	"syscall"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/llamaqual/llamaqual/results"
+	"github.com/llamaqual/llamaqual/results/report"
+)
+
+type grammar struct {
+	Run        runCmd        `cmd:"" help:"Run a matrix of builds, models and settings, and give a verdict."`
+	Devices    devicesCmd    `cmd:"" help:"List the GPUs and drivers of this machine."`
+	Report     reportCmd     `cmd:"" help:"Print a stored run or a llama-bench file."`
+	Compare    compareCmd    `cmd:"" help:"Set runs, builds or llama-bench files side by side."`
+	Check      checkCmd      `cmd:"" help:"Judge saved model output. It needs no engine."`
+	ProbeModel probeModelCmd `cmd:"" help:"Write a built-in model as a GGUF file."`
+	Version    versionCmd    `cmd:"" help:"Print llamaqual's version."`
+}
+
+// The exit codes. A command's error means badInput unless it is an exit.
+const (
+	rejected     exit = 1
+	badInput     exit = 2
+	inconclusive exit = 3
+)
+
+// An exit ends the program with that code, and nothing more to say.
+type exit int
+
+func (e exit) Error() string { return fmt.Sprint("exit status ", int(e)) }
+
+func exitFor(outcome results.Outcome) error {
+	return map[results.Outcome]error{results.Rejected: rejected, results.Inconclusive: inconclusive}[outcome]
+}
+
+// A console is where a command reads and writes: results to out, progress and errors to err.
+type console struct {
+	in       io.Reader
+	out, err io.Writer
+}
+
+// complain prints an error, whose text may quote a file or an engine.
+func (c console) complain(err error) {
+	for line := range strings.SplitSeq(err.Error(), "\n") {
+		fmt.Fprintln(c.err, "llamaqual:", report.Plain(line))
+	}
+}
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	// A second Ctrl-C ends the program at once.
+	context.AfterFunc(ctx, stop)
+	os.Exit(execute(ctx, os.Args[1:], console{os.Stdin, os.Stdout, os.Stderr}))
+}
+
+func execute(ctx context.Context, args []string, c console) int {
+	var code exit
+	switch err := dispatch(ctx, args, c); {
+	case err == nil:
+	case errors.As(err, &code):
+	case ctx.Err() != nil:
+		c.complain(errors.New("interrupted"))
+		code = inconclusive
+	default:
+		c.complain(err)
+		code = badInput
+	}
+	return int(code)
+}
+
+func newParser(ctx context.Context, c console) *kong.Kong {
+	return kong.Must(&grammar{},
+		kong.Name("llamaqual"),
+		kong.Description("Can this llama.cpp build, on this driver and this hardware, be trusted, and how fast is it?\n\n"+
+			"Exit codes: 0 qualified, 1 rejected, 2 wrong input (nothing ran), 3 inconclusive."),
+		kong.Writers(c.out, c.err), kong.Bind(c), kong.BindTo(ctx, (*context.Context)(nil)),
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true}),
+		kong.Vars{"formats": strings.Join(report.Formats(), ", "), "comparisons": strings.Join(report.ComparisonFormats(), ", ")},
+	)
+}
+
+func dispatch(ctx context.Context, args []string, c console) error {
+	if len(args) == 0 {
+		args = []string{"--help"}
+	}
+	command, err := newParser(ctx, c).Parse(args)
+	if err != nil {
+		return fmt.Errorf("%w; see llamaqual --help", err)
+	}
+	return command.Run()
+}
+
+// release is set when a release is built.
+var release string
+
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); release == "" && ok {
+		return info.Main.Version
+	}
+	return release
+}
+
+type versionCmd struct{}
+
+func (versionCmd) Run(c console) error {
+	_, err := fmt.Fprintf(c.out, "llamaqual %s, stored format %d\n", version(), results.Format)
+	return err
+}
+
+// examples formats command lines for a command's help.
+func examples(lines ...string) string { return "Examples:\n\n  " + strings.Join(lines, "\n  ") }
+
+// checkFormat refuses an unknown format before any work.
+func checkFormat(format *string, known ...string) error {
+	for _, name := range known {
+		if strings.EqualFold(name, *format) {
+			*format = name
+			return nil
+		}
+	}
+	return fmt.Errorf("--format cannot be %q; use one of %s", *format, strings.Join(known, ", "))
+}

@@ -1,0 +1,90 @@
+package report
+
+import (
+	"io"
+	"os"
+	"slices"
+
+	"github.com/jedib0t/go-pretty/v6/table"
+	"github.com/jedib0t/go-pretty/v6/text"
+	"golang.org/x/term"
+)
+
+// TerminalWidth returns the number of columns of w, or 0 if it is no terminal.
+func TerminalWidth(w io.Writer) int {
+	f, ok := w.(*os.File)
+	if !ok || os.Getenv("TERM") == "dumb" {
+		return 0
+	}
+	width, _, _ := term.GetSize(int(f.Fd()))
+	return max(0, width)
+}
+
+// Table lays out rows of text to fit w, leaving out any column that is empty.
+func Table(w io.Writer, header []string, rows [][]string) string {
+	g := &grid{rows: make([][]string, len(rows))}
+	for i, title := range header {
+		if slices.ContainsFunc(rows, func(row []string) bool { return row[i] != "" }) {
+			g.columns = append(g.columns, column{title: title})
+			for j, row := range rows {
+				g.rows[j] = append(g.rows[j], row[i])
+			}
+		}
+	}
+	return g.terminal(TerminalWidth(w))
+}
+
+// terminal lays the grid out for a line of the given width, where 0 is any.
+func (g *grid) terminal(width int) string {
+	t := table.NewWriter()
+	t.SetStyle(table.StyleLight)
+	t.Style().Format.Header = text.FormatDefault
+	t.Style().Options.DrawBorder = false
+	t.Style().Options.SeparateColumns = false
+	var header table.Row
+	var configs []table.ColumnConfig
+	for i, limit := range g.fit(width) {
+		header = append(header, Plain(g.columns[i].title))
+		config := table.ColumnConfig{Number: i + 1, WidthMax: limit, WidthMaxEnforcer: text.WrapSoft}
+		if g.columns[i].numeric {
+			config.Align, config.AlignHeader = text.AlignRight, text.AlignRight
+		}
+		configs = append(configs, config)
+	}
+	t.AppendHeader(header)
+	t.SetColumnConfigs(configs)
+	for _, cells := range g.rows {
+		row := make(table.Row, len(cells))
+		for i, cell := range cells {
+			row[i] = Plain(cell)
+		}
+		t.AppendRow(row)
+	}
+	t.SuppressTrailingSpaces()
+	return t.Render()
+}
+
+// narrowest keeps a number, a verdict and a quant's name on one line.
+const narrowest = 8
+
+// fit returns the width at which to wrap each column, or 0 for none. The widest give way first.
+func (g *grid) fit(width int) []int {
+	limits := make([]int, len(g.columns))
+	if width == 0 || len(limits) == 0 {
+		return limits
+	}
+	widths, total := make([]int, len(g.columns)), 0
+	for i, col := range g.columns {
+		widths[i] = text.StringWidthWithoutEscSequences(Plain(col.title))
+		for _, row := range g.rows {
+			widths[i] = max(widths[i], text.StringWidthWithoutEscSequences(Plain(row[i])))
+		}
+		total += widths[i] + len("  ")
+	}
+	for ; total > width && slices.Max(widths) > narrowest; total-- {
+		widest := slices.Index(widths, slices.Max(widths))
+		widths[widest]--
+		limits[widest] = widths[widest]
+	}
+	return limits
+}
