@@ -18,7 +18,7 @@ var lengthKeys = []string{"depth", "prompt", "gen"}
 func axisKeys() []string { return slices.Concat([]string{"ngl"}, lengthKeys, engine.OptionKeys()) }
 
 func isAxis(name string) bool {
-	_, ok := find(axisKeys(), name)
+	_, ok := find(axisKeys(), plainKey(name))
 	return ok
 }
 
@@ -43,8 +43,11 @@ func (p *Plan) readTable(where string, table Table, known []string, parse func(k
 	result := axes{}
 	for _, written := range slices.Sorted(maps.Keys(table)) {
 		key, values, err := readEntry(written, table[written], known, parse)
+		if err == nil && result[key] != nil {
+			err = fmt.Errorf("%s is given twice; keep one of them", key)
+		}
 		if err != nil {
-			return nil, p.errorf(at(where, strings.ToLower(written)), "%w", err)
+			return nil, p.errorf(at(where, plainKey(written)), "%w", err)
 		}
 		result[key] = values
 	}
@@ -52,9 +55,9 @@ func (p *Plan) readTable(where string, table Table, known []string, parse func(k
 }
 
 func readEntry(written string, value any, known []string, parse func(key, value string) (string, error)) (key string, values []string, err error) {
-	key, ok := find(known, strings.ReplaceAll(written, "-", "_"))
+	key, ok := find(known, plainKey(written))
 	switch {
-	case !ok && isKey(Plan{}, written):
+	case !ok && isTopKey(written):
 		return "", nil, fmt.Errorf("%q does not belong in this table; move it to the top of the file", written)
 	case !ok && strings.EqualFold(written, "quants") && !slices.Contains(known, "quant"):
 		return "", nil, fmt.Errorf("%q does not belong in this table; move it under [[model]]", written)

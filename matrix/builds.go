@@ -1,14 +1,17 @@
 package matrix
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/llamaqual/llamaqual/engine"
+	"github.com/llamaqual/llamaqual/engine/fetch"
 )
 
 // A Build is a checked [[build]].
@@ -28,10 +31,10 @@ func buildNames(builds []*Build) []string {
 	return names
 }
 
-func (p *Plan) builds() ([]*Build, error) {
+func (p *Plan) builds(pending *downloads) ([]*Build, error) {
 	var builds []*Build
 	for i := range p.Builds {
-		b, key, err := p.build(&p.Builds[i])
+		b, key, err := p.build(&p.Builds[i], pending != nil)
 		if err != nil {
 			return nil, p.errorf(at("build", i, key), "%w", err)
 		}
@@ -44,15 +47,29 @@ func (p *Plan) builds() ([]*Build, error) {
 }
 
 // build checks one build and writes its name and path back. key is the one at fault.
-func (p *Plan) build(spec *BuildSpec) (b *Build, key string, err error) {
+func (p *Plan) build(spec *BuildSpec, preview bool) (b *Build, key string, err error) {
 	b = &Build{AllowSoftware: spec.AllowSoftware}
-	if b.Server, err = p.server(spec.Path); err != nil {
-		return nil, "path", err
+	source, key, err := p.archive(spec)
+	if err != nil {
+		return nil, key, err
 	}
-	if spec.Name == "" {
-		spec.Name = nameOfBuild(b.Server)
+	switch {
+	case source == "":
+		b.Server, err = p.server(spec.Path)
+		if err == nil {
+			spec.Name, spec.Path = cmp.Or(spec.Name, nameOfBuild(b.Server)), b.Server
+		}
+	case isFetched(spec.Fetched):
+		b.Server, err = engine.FindServer(spec.Fetched)
+	case preview:
+		b.Server = fetch.Redact(source)
+	default:
+		err = notFetched(fetch.Redact(source))
 	}
-	b.Name, spec.Path = spec.Name, b.Server
+	if err != nil {
+		return nil, key, err
+	}
+	b.Name = spec.Name
 	if err := checkName(b.Name); err != nil {
 		return nil, "name", err
 	}
@@ -78,7 +95,7 @@ func (p *Plan) build(spec *BuildSpec) (b *Build, key string, err error) {
 
 func (p *Plan) server(written string) (string, error) {
 	if written == "" && len(p.Builds) > 1 {
-		return "", errors.New(`this build has no path; add path = "FOLDER"`)
+		return "", errors.New(`this build has no path; add path = "FOLDER" or url = "ADDRESS"`)
 	} else if written == "" {
 		server, err := exec.LookPath("llama-server")
 		if err != nil {
@@ -107,9 +124,9 @@ func nameOfBuild(server string) string {
 
 func environment(written Table) (map[string]string, error) {
 	env := map[string]string{}
-	for name, value := range written {
+	for _, name := range slices.Sorted(maps.Keys(written)) {
 		var err error
-		if env[name], err = text(value); err != nil {
+		if env[name], err = text(written[name]); err != nil {
 			return nil, fmt.Errorf("%s: %w", name, err)
 		}
 		if name == "" || strings.ContainsAny(name, "=\x00") || strings.Contains(env[name], "\x00") {
@@ -133,6 +150,9 @@ func substituteAll(written []string) ([]string, error) {
 func (p *Plan) wrapper(written []string) ([]string, error) {
 	words, err := substituteAll(written)
 	if err != nil || len(words) == 0 {
+		return nil, err
+	}
+	if err := checkPath(words[0]); err != nil {
 		return nil, err
 	}
 	if strings.ContainsAny(words[0], `/\`) {

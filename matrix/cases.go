@@ -49,12 +49,20 @@ func (p *Plan) cases(files []*ModelFile) ([]*Case, error) {
 		if err != nil {
 			return nil, p.errorf(at("case", i, key), "%w", err)
 		}
-		if slices.ContainsFunc(cases, func(d *Case) bool { return d.Name == c.Name }) {
+		if slices.ContainsFunc(cases, func(d *Case) bool { return strings.EqualFold(d.Name, c.Name) }) {
 			return nil, p.errorf(at("case", i, "name"), "two cases are named %q; rename one", c.Name)
 		}
 		cases = append(cases, c)
 	}
 	return cases, nil
+}
+
+func (p *Plan) caseNames() []string {
+	names := make([]string, len(p.Cases))
+	for i, spec := range p.Cases {
+		names[i] = spec.Name
+	}
+	return names
 }
 
 func (p *Plan) readCase(spec *CaseSpec, files []*ModelFile) (c *Case, key string, err error) {
@@ -85,6 +93,9 @@ func (p *Plan) readCase(spec *CaseSpec, files []*ModelFile) (c *Case, key string
 
 // conversation returns the case's messages, followed by the turn that stands in the case itself.
 func (p *Plan) conversation(spec *CaseSpec) (messages []engine.Message, key string, err error) {
+	if spec.Text != "" && spec.Prompt != "" {
+		return nil, "prompt", errors.New("prompt is another name for text; keep one of them")
+	}
 	spec.Text, spec.Prompt = spec.Text+spec.Prompt, ""
 	if spec.MessageSpec != (MessageSpec{}) {
 		spec.Messages, spec.MessageSpec = append(spec.Messages, spec.MessageSpec), MessageSpec{}
@@ -116,7 +127,9 @@ func (p *Plan) message(spec *MessageSpec) (m engine.Message, key string, err err
 	if m.Content != "" && spec.Text != "" {
 		m.Content = strings.TrimRight(m.Content, "\n") + "\n\n"
 	}
-	m.Content += spec.Text
+	if m.Content += spec.Text; m.Content == "" && spec.Image == "" {
+		return m, "file", errors.New("a message of this case is empty; give it text, a file with text in it, or an image")
+	}
 	if spec.Image != "" {
 		m.Image, err = p.caseImage(&spec.Image)
 	}
@@ -137,7 +150,9 @@ func (p *Plan) caseImage(path *string) (image []byte, err error) {
 	if *path, err = p.path(*path); err != nil {
 		return nil, err
 	}
-	if info, err := os.Stat(*path); err == nil && info.Size() > maxImageBytes {
+	if info, err := os.Stat(*path); err != nil {
+		return nil, missing(*path, err)
+	} else if info.Size() > maxImageBytes {
 		return nil, fmt.Errorf("%s is larger than the limit of %d MiB", *path, maxImageBytes>>20)
 	}
 	if image, err = os.ReadFile(*path); err == nil && !strings.HasPrefix(http.DetectContentType(image), "image/") {

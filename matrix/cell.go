@@ -20,6 +20,9 @@ type Cell struct {
 	// Prompt is 0 for a cell that times generation alone, and Gen for one that times the prompt alone.
 	Depth, Prompt, Gen int
 	Case               *Case
+
+	// table is the [matrix] or [[group]] that gave the cell, for messages.
+	table string
 }
 
 // LeadIn is the length of the recital prompt of a cell whose Prompt is 0.
@@ -30,14 +33,19 @@ func (c Cell) tokens() int { return c.Depth + cmp.Or(c.Prompt, LeadIn) + max(1, 
 
 // Key pairs the cell with its like in other builds and runs. It has no path, hash or host.
 func (c Cell) Key() string {
+	if c.Case != nil {
+		return c.load() + "/case=" + c.Case.Name
+	}
+	return fmt.Sprintf("%s/d%d/p%d/g%d", c.load(), c.Depth, c.Prompt, c.Gen)
+}
+
+// load is the part of the key that cells share if one process of a build can serve them all.
+func (c Cell) load() string {
 	parts := []string{c.File.Name, c.File.Quant}
 	for _, name := range slices.Sorted(maps.Keys(c.Settings)) {
 		parts = append(parts, name+"="+c.Settings[name])
 	}
-	if c.Case != nil {
-		return strings.Join(parts, "/") + "/case=" + c.Case.Name
-	}
-	return fmt.Sprintf("%s/d%d/p%d/g%d", strings.Join(parts, "/"), c.Depth, c.Prompt, c.Gen)
+	return strings.Join(parts, "/")
 }
 
 // ID names the cell within a run.
@@ -84,6 +92,9 @@ func parseNGL(s string) (string, error) {
 	}
 	if !nglForm.MatchString(value) {
 		return "", fmt.Errorf(`ngl cannot be %q; use a number of layers, a share such as "50%%", "all" or "all-1"`, s)
+	}
+	if n, err := strconv.Atoi(value); err == nil {
+		return strconv.Itoa(n), nil
 	}
 	return value, nil
 }

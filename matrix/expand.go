@@ -15,7 +15,9 @@ type Matrix struct {
 	Builds []*Build
 	Files  []*ModelFile
 	// Cells are in the plan's order of builds, models and settings.
-	Cells []Cell
+	Cells   []Cell
+	Waivers []Waiver
+	Toggles []Toggle
 }
 
 const maxCells = 100_000
@@ -30,17 +32,21 @@ type group struct {
 }
 
 // Expand checks the plan and the files that it names, and lists its cells.
-func (p *Plan) Expand() (*Matrix, error) {
+// A plan with archives or downloads needs Fetch first.
+func (p *Plan) Expand() (*Matrix, error) { return p.expand(nil) }
+
+// expand puts stand-ins in place of whatever is pending, if that is not nil.
+func (p *Plan) expand(pending *downloads) (*Matrix, error) {
 	p.fillDefaults()
 	m := &Matrix{Plan: p}
 	var err error
-	if m.Builds, err = p.builds(); err != nil {
+	if m.Builds, err = p.builds(pending); err != nil {
 		return nil, err
 	}
 	if m.Rules, err = p.rules(m.Builds); err != nil {
 		return nil, err
 	}
-	if m.Files, err = p.models(); err != nil {
+	if m.Files, err = p.models(pending); err != nil {
 		return nil, err
 	}
 	if err := m.listCells(); err != nil {
@@ -49,13 +55,27 @@ func (p *Plan) Expand() (*Matrix, error) {
 	if err := m.exclude(); err != nil {
 		return nil, err
 	}
+	if m.Waivers, err = p.waivers(m); err != nil {
+		return nil, err
+	}
+	if m.Toggles, err = p.toggles(); err != nil {
+		return nil, err
+	}
+	if pending != nil && len(pending.models) > 0 {
+		// Which cells are left can depend on headers that are not here yet.
+		return m, nil
+	}
 	if len(m.Cells) == 0 {
 		return nil, p.errorf("exclude.0", "the plan leaves no cell to run; exclude less, or give a prompt or gen above 0")
 	}
 	m.Files = slices.DeleteFunc(m.Files, func(f *ModelFile) bool {
 		return !slices.ContainsFunc(m.Cells, func(c Cell) bool { return c.File == f })
 	})
-	return m, m.checkContexts()
+	if err := m.checkContexts(); err != nil {
+		return nil, err
+	}
+	p.freeze()
+	return m, nil
 }
 
 func (m *Matrix) groups() ([]group, error) {
@@ -89,30 +109,64 @@ func (m *Matrix) groups() ([]group, error) {
 }
 
 func (m *Matrix) listCells() error {
-	groups, err := m.groups()
+	cases, err := m.Plan.cases(m.Files)
 	if err != nil {
 		return err
 	}
-	cases, err := m.Plan.cases(m.Files)
+	groups, err := m.groups()
 	if err != nil {
 		return err
 	}
 	for _, b := range m.Builds {
 		for _, f := range m.Files {
+			start := len(m.Cells)
 			for _, g := range groups {
-				if err := m.cross(Cell{Build: b, File: f}, g, cases); err != nil {
+				if err := m.cross(Cell{Build: b, File: f, table: g.where}, g, cases); err != nil {
 					return err
 				}
+			}
+			if len(groups) > 1 {
+				gather(m.Cells[start:])
 			}
 		}
 	}
 	seen := map[string]bool{}
 	m.Cells = slices.DeleteFunc(m.Cells, func(c Cell) bool {
 		id := c.ID()
-		defer func() { seen[id] = true }()
-		return seen[id]
+		repeated := seen[id]
+		seen[id] = true
+		return repeated
 	})
 	return nil
+}
+
+// gather brings the cells of several groups together by their settings, and then by depth.
+func gather(cells []Cell) {
+	var loads []string
+	byLoad := map[string][]Cell{}
+	for _, c := range cells {
+		load := c.load()
+		if byLoad[load] == nil {
+			loads = append(loads, load)
+		}
+		byLoad[load] = append(byLoad[load], c)
+	}
+	for _, load := range loads {
+		slices.SortStableFunc(byLoad[load], func(a, b Cell) int { return cmp.Compare(a.Depth, b.Depth) })
+		cells = cells[copy(cells, byLoad[load]):]
+	}
+}
+
+// axisError blames the first of the keys that the table, or else [matrix], gives.
+func (p *Plan) axisError(table string, keys []string, format string, args ...any) error {
+	for _, key := range keys {
+		for _, where := range []string{at(table, key), at("matrix", key)} {
+			if _, written := p.origins[where]; written {
+				return p.errorf(where, format, args...)
+			}
+		}
+	}
+	return p.errorf(table, format, args...)
 }
 
 // cross adds one group's cells for the build and file of c.
@@ -123,9 +177,10 @@ func (m *Matrix) cross(c Cell, g group, cases []*Case) error {
 	if float64(len(m.Cells))+g.axes.size()*float64(1+len(cases)) > maxCells {
 		return m.Plan.errorf(g.where, "the plan has more than the limit of %d cells; shorten its lists", maxCells)
 	}
-	for key := range c.Build.Options {
-		if g.axes[key] != nil && c.Build.Options["device"] != "none" {
-			return m.Plan.errorf(at(g.where, key), "%s is set both here and by build %s; keep one of them", key, c.Build.Name)
+	for _, key := range slices.Sorted(maps.Keys(c.Build.Options)) {
+		// A build that stays on the CPU may stand beside others that try each device.
+		if g.axes[key] != nil && (key != "device" || c.Build.Options[key] != "none") {
+			return m.Plan.axisError(g.where, []string{key}, "%s is set both here and by build %s; keep one of them", key, c.Build.Name)
 		}
 	}
 	for _, c.Settings = range g.axes.settings() {
@@ -135,7 +190,7 @@ func (m *Matrix) cross(c Cell, g group, cases []*Case) error {
 		m.addLengths(c, g.axes)
 		for _, own := range cases {
 			if own.suits(c.File) {
-				m.Cells = append(m.Cells, Cell{Build: c.Build, File: c.File, Settings: c.Settings, Gen: own.Gen, Case: own})
+				m.Cells = append(m.Cells, Cell{Build: c.Build, File: c.File, Settings: c.Settings, Gen: own.Gen, Case: own, table: c.table})
 			}
 		}
 	}
@@ -184,9 +239,9 @@ func (m *Matrix) checkContexts() error {
 		switch {
 		case need <= room:
 		case c.Options()["ctx"] != "":
-			return m.Plan.errorf("matrix.ctx", "ctx is %d, and %s needs %d tokens; raise ctx, or remove it to have it sized for you", room, c.Key(), need)
+			return m.Plan.axisError(c.table, []string{"ctx"}, "ctx is %d, and %s needs %d tokens; raise ctx, or remove it to have it sized for you", room, c.Key(), need)
 		default:
-			return m.Plan.errorf("matrix.prompt", "%s was trained on %d tokens, and depth %d + prompt %d + gen %d is %d; "+
+			return m.Plan.axisError(c.table, []string{"prompt", "depth", "gen"}, "%s was trained on %d tokens, and depth %d + prompt %d + gen %d is %d; "+
 				"shorten them, or set beyond_trained_context = true (--beyond-trained-context)", c.File.Name, room, c.Depth, cmp.Or(c.Prompt, LeadIn), max(1, c.Gen), need)
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/llamaqual/llamaqual/engine"
+	"github.com/llamaqual/llamaqual/engine/fetch"
 	"github.com/llamaqual/llamaqual/engine/gguf"
 )
 
@@ -31,23 +32,25 @@ func (f *ModelFile) Blame(err error) error { return f.blame(err) }
 
 var builtins = []string{"probe"}
 
+// noProjector as mmproj leaves out the projector that a repository has.
+const noProjector = "none"
+
 func isBuiltin(name string) bool {
 	_, ok := find(builtins, name)
 	return ok
 }
 
-func (p *Plan) models() ([]*ModelFile, error) {
+func (p *Plan) models(pending *downloads) ([]*ModelFile, error) {
 	var all []*ModelFile
 	for i := range p.Models {
-		files, key, err := p.model(&p.Models[i])
+		files, key, err := p.model(&p.Models[i], pending)
 		if err != nil {
 			return nil, p.errorf(at("model", i, key), "%w", err)
 		}
 		for _, f := range files {
 			f.blame = func(err error) error { return p.errorf(at("model", i, "quants"), "%w", err) }
 			if j := slices.IndexFunc(all, func(g *ModelFile) bool { return g.Name == f.Name && g.Quant == f.Quant }); j >= 0 {
-				return nil, p.errorf(at("model", i), "%s and %s are both %s %s; give each a [[model]] with its own name",
-					all[j].GGUF.Files[0], f.GGUF.Files[0], f.Name, f.Quant)
+				return nil, p.errorf(at("model", i), "%w", sameFiles(all[j], f))
 			}
 			all = append(all, f)
 		}
@@ -55,14 +58,22 @@ func (p *Plan) models() ([]*ModelFile, error) {
 	return all, nil
 }
 
+func sameFiles(a, b *ModelFile) error {
+	return fmt.Errorf("%s and %s are both %s %s; give each a [[model]] with its own name", a.GGUF.Files[0], b.GGUF.Files[0], a.Name, a.Quant)
+}
+
 // model checks one model and writes its paths back. key is the one at fault.
-func (p *Plan) model(spec *ModelSpec) (files []*ModelFile, key string, err error) {
+func (p *Plan) model(spec *ModelSpec, pending *downloads) (files []*ModelFile, key string, err error) {
 	if err := checkName(spec.Name); err != nil {
 		return nil, "name", err
 	}
+	if key, err := spec.checkSource(); err != nil {
+		return nil, key, err
+	}
 	switch {
-	case (spec.Path == "") == (spec.Builtin == ""):
-		return nil, "", errors.New(`give the model either path = "FILE.gguf" or builtin = "probe"`)
+	case spec.HF != "":
+		key = "hf"
+		files, err = pending.hubFiles(spec)
 	case spec.Builtin != "":
 		key = "builtin"
 		files, err = builtinFiles(spec.Builtin)
@@ -75,7 +86,7 @@ func (p *Plan) model(spec *ModelSpec) (files []*ModelFile, key string, err error
 	if err != nil {
 		return nil, key, err
 	}
-	mmproj, err := p.projector(spec)
+	mmproj, err := p.projector(spec, pending)
 	if err != nil {
 		return nil, "mmproj", err
 	}
@@ -86,6 +97,18 @@ func (p *Plan) model(spec *ModelSpec) (files []*ModelFile, key string, err error
 	}
 	files, err = chooseQuants(files, spec.Quants)
 	return files, "quants", err
+}
+
+func (spec *ModelSpec) checkSource() (key string, err error) {
+	switch sources := slices.DeleteFunc([]string{spec.Path, spec.HF, spec.Builtin}, func(s string) bool { return s == "" }); {
+	case len(sources) != 1:
+		return "", errors.New(`give the model one of path = "FILE.gguf", hf = "owner/repo" and builtin = "probe"`)
+	case spec.HFFile != "" && spec.HF == "":
+		return "hf_file", errors.New(`hf_file names a file of a repository; add hf = "owner/repo", or use path`)
+	case fetch.IsURL(spec.Path):
+		return "path", errors.New(`a model's path cannot be a web address; use hf = "owner/repo", or download the file`)
+	}
+	return "", nil
 }
 
 func builtinFiles(written string) ([]*ModelFile, error) {
@@ -100,9 +123,14 @@ func builtinFiles(written string) ([]*ModelFile, error) {
 	return []*ModelFile{{Name: name, Quant: model.Quant, GGUF: model, Builtin: true}}, nil
 }
 
-func (p *Plan) projector(spec *ModelSpec) (path string, err error) {
-	switch {
-	case spec.MMProj == "":
+func (p *Plan) projector(spec *ModelSpec, pending *downloads) (path string, err error) {
+	switch chosen := pending.of(spec); {
+	case chosen != nil && chosen.projector != nil:
+		return chosen.projector.Path, nil
+	case spec.FetchedMMProj != "":
+		_, err := openModel(spec.FetchedMMProj)
+		return spec.FetchedMMProj, err
+	case spec.MMProj == "", strings.EqualFold(spec.MMProj, noProjector):
 		return "", nil
 	case spec.Builtin != "" && strings.EqualFold(spec.MMProj, "builtin"):
 		return engine.ProbeProjector()
@@ -156,7 +184,8 @@ func matchFiles(pattern string) ([]*ModelFile, error) {
 
 var (
 	fileEnding = regexp.MustCompile(`(?i)(-\d{5}-of-\d{5})?\.gguf$`)
-	quantLabel = regexp.MustCompile(`(?i)^(.*?)(?:^|[-._])((?:UD-)?(?:[IT]?Q\d(?:_[A-Z0-9]{1,3}){1,3}|B?F16|F32|MXFP4(?:_MOE)?|NVFP4))($|[-.].*)`)
+	quantName  = regexp.MustCompile(`^\w[\w-]*$`)
+	quantLabel = regexp.MustCompile(`(?i)^(.*?)(?:^|[-._])((?:UD-)?(?:[IT]?Q\d(?:_[A-Z0-9]{1,3}){1,3}|BF16|FP?16|FP?32|MXFP4(?:_MOE)?|NVFP4))($|[-.].*)`)
 )
 
 // describeFile takes the quant from the file's name where it has one: Q4_K_L
@@ -165,6 +194,9 @@ func describeFile(path, stated string) (name, quant string) {
 	name, quant = fileEnding.ReplaceAllString(filepath.Base(path), ""), stated
 	if m := quantLabel.FindStringSubmatch(name); m != nil {
 		name, quant = m[1]+m[3], strings.ToUpper(m[2])
+		if bits, ok := strings.CutPrefix(quant, "FP"); ok {
+			quant = "F" + bits
+		}
 	}
 	if name = strings.Trim(unfitForName.ReplaceAllString(name, "-"), "-."); name == "" {
 		name = "model"
@@ -198,11 +230,21 @@ func chooseQuants(files []*ModelFile, written any) ([]*ModelFile, error) {
 	return chosen, nil
 }
 
+// unquantized are the types that a missing quant is made from, best first.
+var unquantized = []string{"F32", "BF16", "F16"}
+
 func chooseQuant(files []*ModelFile, name, quant string) (*ModelFile, error) {
-	for _, source := range []string{quant, "F32", "BF16", "F16"} {
+	if !quantName.MatchString(quant) {
+		return nil, fmt.Errorf(`%q is not a quant; list each by itself, as in ["Q4_K_M", "Q8_0"]`, quant)
+	}
+	for _, source := range append([]string{quant}, unquantized...) {
 		if i := slices.IndexFunc(files, func(f *ModelFile) bool { return f.Name == name && f.Quant == source }); i >= 0 {
 			f := *files[i]
 			f.Quant, f.ToMake = quant, source != quant
+			// Giving one name to two models must not quietly drop one of them.
+			if j := slices.IndexFunc(files[i+1:], func(g *ModelFile) bool { return g.Name == name && g.Quant == source }); j >= 0 {
+				return nil, sameFiles(files[i], files[i+1+j])
+			}
 			return &f, nil
 		}
 	}

@@ -1,17 +1,18 @@
 // Package matrix turns a plan, from a file or from flags, into a validated and
 // ordered list of cells.
 //
-// A [Plan] is what the user wrote. [Plan.Expand] checks it against the files
-// that it names and gives a [Matrix].
+// A [Plan] is what the user wrote. [Plan.Fetch] downloads what it names, and
+// [Plan.Expand] checks it against the files and gives a [Matrix].
 package matrix
 
 import (
 	"fmt"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
 
-	"github.com/llamaqual/llamaqual/engine"
+	"github.com/llamaqual/llamaqual/engine/fetch"
 )
 
 // A Plan is a plan as written. Fields of type any take the several forms that
@@ -30,16 +31,20 @@ type Plan struct {
 	// Bench marks a plan made from llama-bench's flags. No plan file can set it.
 	Bench bool `toml:"-" json:"bench,omitempty"`
 
-	Builds  []BuildSpec `toml:"build,omitempty" json:"build,omitempty"`
-	Models  []ModelSpec `toml:"model,omitempty" json:"model,omitempty"`
-	Matrix  Table       `toml:"matrix,omitempty" json:"matrix,omitempty"`
-	Groups  []Table     `toml:"group,omitempty" json:"group,omitempty"`
-	Exclude []Table     `toml:"exclude,omitempty" json:"exclude,omitempty"`
-	Cases   []CaseSpec  `toml:"case,omitempty" json:"case,omitempty"`
+	Builds  []BuildSpec  `toml:"build,omitempty" json:"build,omitempty"`
+	Models  []ModelSpec  `toml:"model,omitempty" json:"model,omitempty"`
+	Matrix  Table        `toml:"matrix,omitempty" json:"matrix,omitempty"`
+	Groups  []Table      `toml:"group,omitempty" json:"group,omitempty"`
+	Exclude []Table      `toml:"exclude,omitempty" json:"exclude,omitempty"`
+	Cases   []CaseSpec   `toml:"case,omitempty" json:"case,omitempty"`
+	Waive   []Table      `toml:"waive,omitempty" json:"waive,omitempty"`
+	Toggles []ToggleSpec `toml:"toggle,omitempty" json:"toggle,omitempty"`
 
 	// file is the plan's file, and origins says where each key was written, by paths such as "build.0.path".
 	file    string
 	origins map[string]string
+	// client is kept apart from the fields that are stored, since it may hold a token.
+	client fetch.Client
 }
 
 // A Table maps keys to one value or to a list of them.
@@ -49,20 +54,37 @@ type Table map[string]any
 type BuildSpec struct {
 	Name          string   `toml:"name,omitempty" json:"name,omitempty"`
 	Path          string   `toml:"path,omitempty" json:"path,omitempty"`
+	URL           string   `toml:"url,omitempty" json:"url,omitempty"`
+	SHA256        string   `toml:"sha256,omitempty" json:"sha256,omitempty"`
 	Device        string   `toml:"device,omitempty" json:"device,omitempty"`
 	Env           Table    `toml:"env,omitempty,inline" json:"env,omitempty"`
 	Args          []string `toml:"args,omitempty" json:"args,omitempty"`
 	Wrapper       []string `toml:"wrapper,omitempty" json:"wrapper,omitempty"`
 	AllowSoftware bool     `toml:"allow_software,omitempty" json:"allow_software,omitempty"`
+	// Fetched is the llama-server that Fetch unpacked from the archive or URL.
+	Fetched string `toml:"-" json:"fetched,omitempty"`
 }
 
 // A ModelSpec is one [[model]].
 type ModelSpec struct {
 	Name    string `toml:"name,omitempty" json:"name,omitempty"`
 	Path    string `toml:"path,omitempty" json:"path,omitempty"`
+	HF      string `toml:"hf,omitempty" json:"hf,omitempty"`
+	HFFile  string `toml:"hf_file,omitempty" json:"hf_file,omitempty"`
 	Builtin string `toml:"builtin,omitempty" json:"builtin,omitempty"`
 	Quants  any    `toml:"quants,omitempty" json:"quants,omitempty"`
 	MMProj  string `toml:"mmproj,omitempty" json:"mmproj,omitempty"`
+	// Fetched and FetchedMMProj are the files that Fetch took from the repository.
+	Fetched       []string `toml:"-" json:"fetched,omitempty"`
+	FetchedMMProj string   `toml:"-" json:"fetched_mmproj,omitempty"`
+}
+
+// A ToggleSpec is one [[toggle]].
+type ToggleSpec struct {
+	Name    string   `toml:"name,omitempty" json:"name,omitempty"`
+	Env     Table    `toml:"env,omitempty,inline" json:"env,omitempty"`
+	Args    []string `toml:"args,omitempty" json:"args,omitempty"`
+	Backend string   `toml:"backend,omitempty" json:"backend,omitempty"`
 }
 
 // A CaseSpec is one [[case]].
@@ -85,24 +107,31 @@ type MessageSpec struct {
 }
 
 // AddBuild adds a build given as [NAME=]PATH, or gives the plan's build of that name a new path.
+// PATH is a folder, an archive or a URL.
 func (p *Plan) AddBuild(arg string) {
 	name, path, named := strings.Cut(arg, "=")
 	if !named || strings.ContainsAny(name, `/\`) {
 		name, path = "", arg
 	}
-	i := slices.IndexFunc(p.Builds, func(b BuildSpec) bool { return name != "" && b.Name == name })
+	i := slices.IndexFunc(p.Builds, func(b BuildSpec) bool { return name != "" && strings.EqualFold(b.Name, name) })
 	if i < 0 || p.origins[at("build", i)] == "--build" {
 		i, p.Builds = len(p.Builds), append(p.Builds, BuildSpec{Name: name})
 		p.FromFlag(at("build", i), "--build")
 	}
-	p.Builds[i].Path = absolute(".", path)
+	b := &p.Builds[i]
+	if b.Path, b.URL, b.SHA256, b.Fetched = absolute(".", path), "", "", ""; fetch.IsURL(path) {
+		b.Path, b.URL = "", path
+	}
 	p.FromFlag(at("build", i, "path"), "--build")
+	p.FromFlag(at("build", i, "url"), "--build")
 }
 
-// AddModel adds a model given as a path, a glob or the name of a built-in model.
+// AddModel adds a model given as a path, a glob, hf:OWNER/REPO[:QUANT] or the name of a built-in model.
 func (p *Plan) AddModel(arg string) {
 	p.FromFlag(at("model", len(p.Models)), "--model")
-	if isBuiltin(arg) {
+	if repo, ok := strings.CutPrefix(arg, "hf:"); ok {
+		p.Models = append(p.Models, ModelSpec{HF: repo})
+	} else if isBuiltin(arg) {
 		p.Models = append(p.Models, ModelSpec{Builtin: arg})
 	} else {
 		p.Models = append(p.Models, ModelSpec{Path: absolute(".", arg)})
@@ -114,6 +143,9 @@ func (p *Plan) SetQuants(quants []string) {
 	p.fillDefaults()
 	for i := range p.Models {
 		p.Models[i].Quants = quants
+		if hf, err := substitute(p.Models[i].HF); err == nil {
+			p.Models[i].HF, _, _ = strings.Cut(hf, ":")
+		}
 		p.FromFlag(at("model", i, "quants"), "--quants")
 	}
 }
@@ -126,10 +158,16 @@ func (p *Plan) AllowSoftware() {
 	}
 }
 
-// SetAxis replaces one axis of the matrix with a flag's values.
+// SetAxis replaces one axis, in the matrix and in every group, with a flag's values.
 func (p *Plan) SetAxis(key string, values []string) {
 	if p.Matrix == nil {
 		p.Matrix = Table{}
+	}
+	for _, table := range append([]Table{p.Matrix}, p.Groups...) {
+		maps.DeleteFunc(table, func(written string, _ any) bool { return plainKey(written) == key })
+	}
+	for i := range p.Groups {
+		delete(p.origins, at("group", i, key))
 	}
 	p.Matrix[key] = values
 	p.FromFlag(at("matrix", key), "--"+strings.ReplaceAll(key, "_", "-"))
@@ -161,32 +199,27 @@ func at(parts ...any) string {
 	return strings.Join(texts, ".")
 }
 
-// errorf returns an error that begins with where the key, or the nearest table around it, was written.
-func (p *Plan) errorf(key, format string, args ...any) error {
-	err := fmt.Errorf(format, args...)
+// plainKey returns a key of a table in its one spelling.
+func plainKey(written string) string { return strings.ToLower(strings.ReplaceAll(written, "-", "_")) }
+
+// origin returns where the key, or the nearest table around it, was written.
+func (p *Plan) origin(key string) string {
 	for ; key != ""; key = key[:max(0, strings.LastIndex(key, "."))] {
 		if origin, ok := p.origins[key]; ok {
-			return fmt.Errorf("%s: %w", origin, err)
+			return origin
 		}
 	}
-	if p.file != "" {
-		return fmt.Errorf("%s: %w", p.file, err)
+	return p.file
+}
+
+// errorf returns an error that begins with the key's origin.
+func (p *Plan) errorf(key, format string, args ...any) error {
+	err := fmt.Errorf(format, args...)
+	if origin := p.origin(key); origin != "" {
+		return fmt.Errorf("%s: %w", origin, err)
 	}
 	return err
 }
 
 // dir is the folder that the plan's relative paths start from.
 func (p *Plan) dir() string { return filepath.Dir(p.file) }
-
-// Redacted returns a copy of the plan without its secrets.
-func (p Plan) Redacted() Plan {
-	p.Builds = slices.Clone(p.Builds)
-	for i, b := range p.Builds {
-		env := Table{}
-		for name, value := range b.Env {
-			env[name] = engine.RedactValue(name, fmt.Sprint(value))
-		}
-		p.Builds[i].Env, p.Builds[i].Args, p.Builds[i].Wrapper = env, engine.RedactArgs(b.Args), engine.RedactArgs(b.Wrapper)
-	}
-	return p
-}

@@ -8,7 +8,9 @@ import (
 	"os"
 	"reflect"
 	"regexp"
+	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/pelletier/go-toml/v2"
 	"github.com/pelletier/go-toml/v2/unstable"
@@ -35,7 +37,7 @@ func Read(file string) (*Plan, error) {
 func readText(file string) (string, error) {
 	f, err := os.Open(file)
 	if err != nil {
-		return "", err
+		return "", missing(file, err)
 	}
 	defer f.Close()
 	data, err := io.ReadAll(io.LimitReader(transform.NewReader(f, unicode.BOMOverride(transform.Nop)), maxTextBytes+1))
@@ -45,7 +47,17 @@ func readText(file string) (string, error) {
 	return strings.ReplaceAll(string(data), "\r\n", "\n"), err
 }
 
+func missing(file string, err error) error {
+	if errors.Is(err, os.ErrNotExist) {
+		return fmt.Errorf("%s: %w; check the path", file, os.ErrNotExist)
+	}
+	return err
+}
+
 func parse(file string, text []byte) (*Plan, error) {
+	if bytes.ContainsRune(text, 0) || !utf8.Valid(text) {
+		return nil, fmt.Errorf("%s is not UTF-8 text; save it as UTF-8", file)
+	}
 	p := &Plan{file: file}
 	err := toml.NewDecoder(bytes.NewReader(text)).DisallowUnknownFields().Decode(p)
 	var unknown *toml.StrictMissingError
@@ -60,11 +72,13 @@ func parse(file string, text []byte) (*Plan, error) {
 	case err != nil:
 		return nil, fmt.Errorf("%s: %w", file, err)
 	}
-	p.origins = locate(file, text)
+	if p.origins, err = locate(file, text); err != nil {
+		return nil, err
+	}
 	return p, nil
 }
 
-var tableTypes = map[string]any{"": Plan{}, "build": BuildSpec{}, "model": ModelSpec{}, "case": CaseSpec{}, "case.messages": MessageSpec{}}
+var tableTypes = map[string]any{"": Plan{}, "build": BuildSpec{}, "model": ModelSpec{}, "toggle": ToggleSpec{}, "case": CaseSpec{}, "case.messages": MessageSpec{}}
 
 func explainUnknown(key toml.Key) string {
 	table, name := strings.ToLower(strings.Join(key[:len(key)-1], ".")), key[len(key)-1]
@@ -72,7 +86,7 @@ func explainUnknown(key toml.Key) string {
 		table, name = "", key[0]
 	}
 	switch {
-	case table != "" && isKey(Plan{}, name):
+	case table != "" && isTopKey(name):
 		return fmt.Sprintf("%q does not belong in [[%s]]; move it to the top of the file", name, table)
 	case isAxis(name):
 		return fmt.Sprintf("%q does not belong here; move it under [matrix]", name)
@@ -90,8 +104,10 @@ func keysOf(table any) []string {
 	return keys
 }
 
-func isKey(table any, name string) bool {
-	_, ok := find(keysOf(table), name)
+// isTopKey reports whether name is one of the settings that stand above every table.
+func isTopKey(name string) bool {
+	keys := keysOf(Plan{})
+	_, ok := find(keys[:slices.Index(keys, "build")], name)
 	return ok
 }
 
@@ -121,31 +137,38 @@ func explainMalformed(err error, line []byte) string {
 }
 
 // locate returns the file and line of each table and key of a valid document.
-func locate(file string, text []byte) map[string]string {
-	origins, counts := map[string]string{}, map[string]int{}
+func locate(file string, text []byte) (map[string]string, error) {
+	origins, counts, spellings := map[string]string{}, map[string]int{}, map[string]string{}
 	var parser unstable.Parser
 	parser.Reset(text)
 	table, line, counted := "", 1, 0
 	for parser.NextExpression() {
 		node := parser.Expression()
-		var parts []string
-		for keys := node.Key(); keys.Next(); {
-			offset := int(keys.Node().Raw.Offset)
-			line, counted = line+bytes.Count(text[counted:offset], []byte("\n")), offset
-			parts = append(parts, strings.ToLower(string(keys.Node().Data)))
+		var key string
+		if node.Kind == unstable.KeyValue {
+			key = table
 		}
-		key := strings.Join(parts, ".")
-		switch node.Kind {
-		case unstable.ArrayTable:
-			counts[key]++
-			key = at(key, counts[key]-1)
-			table = key + "."
-		case unstable.Table:
-			table = key + "."
-		default:
-			key = table + key
+		for keys := node.Key(); keys.Next(); {
+			offset, written := int(keys.Node().Raw.Offset), string(keys.Node().Data)
+			line, counted = line+bytes.Count(text[counted:offset], []byte("\n")), offset
+			isVariable := strings.HasSuffix(key, ".env")
+			key = strings.TrimPrefix(key+"."+plainKey(written), ".")
+			// The decoder ignores letter case, but would let the second spelling wipe out the first.
+			if first, seen := spellings[key]; seen && first != written && !isVariable {
+				return nil, fmt.Errorf("%s:%d: %q is written as %q above; use one spelling", file, line, written, first)
+			}
+			spellings[key] = written
+			if node.Kind == unstable.ArrayTable && keys.IsLast() {
+				counts[key]++
+			}
+			if counts[key] > 0 {
+				key = at(key, counts[key]-1)
+			}
+		}
+		if node.Kind != unstable.KeyValue {
+			table = key
 		}
 		origins[key] = fmt.Sprintf("%s:%d", file, line)
 	}
-	return origins
+	return origins, nil
 }

@@ -1,7 +1,10 @@
 package matrix
 
 import (
+	"cmp"
 	"errors"
+	"io/fs"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -10,11 +13,13 @@ import (
 
 // Rules are the plan's top-level settings.
 type Rules struct {
-	// Reference is nil when each build is its own, with device "none".
+	// Reference and ReferenceRun are both nil when each build is its own, with device "none".
 	Reference, Baseline *Build
-	ReferenceBudget     time.Duration
-	Timeout             time.Duration
-	Repetitions         int
+	// ReferenceRun and BaselineRun are not nil where a stored run stands in place of a build.
+	ReferenceRun, BaselineRun *StoredRun
+	ReferenceBudget           time.Duration
+	Timeout                   time.Duration
+	Repetitions               int
 	// Precision, if not 0, ends the repetitions once the interval is within this share of the mean.
 	Precision float64
 	Slower    float64
@@ -22,6 +27,16 @@ type Rules struct {
 	MaxDrift  float64
 	Workloads []string
 }
+
+// A StoredRun names an earlier run.
+type StoredRun struct {
+	// Dir is an absolute path.
+	Dir string
+	// Last is set if Dir is a folder of runs, of which the last qualified is meant. It need not exist yet.
+	Last bool
+}
+
+const lastPrefix = "last:"
 
 // The extra workloads.
 const (
@@ -39,17 +54,21 @@ const maxRepetitions = 1000
 
 func (p *Plan) rules(builds []*Build) (r Rules, err error) {
 	var errs [9]error
+	repetitions := 5
+	if p.Precision != nil {
+		repetitions = 20
+	}
 	r.ReferenceBudget, errs[0] = setting(p, "reference_budget", &p.ReferenceBudget, "15m", parseDuration)
 	r.Timeout, errs[1] = setting(p, "timeout", &p.Timeout, "5m", parseTimeout)
-	r.Repetitions, errs[2] = setting(p, "repetitions", &p.Repetitions, 5, parseRepetitions)
+	r.Repetitions, errs[2] = setting(p, "repetitions", &p.Repetitions, repetitions, parseRepetitions)
 	r.Precision, errs[3] = setting(p, "precision", &p.Precision, nil, parsePercent)
 	r.Slower, errs[4] = setting(p, "slower", &p.Slower, "5%", parsePercent)
 	r.MaxDrift, errs[5] = setting(p, "max_drift", &p.MaxDrift, nil, parseDrift)
 	r.Workloads, errs[6] = p.workloads()
-	r.Baseline, errs[7] = p.buildNamed(builds, "baseline", p.Baseline)
-	r.Reference, errs[8] = p.buildNamed(builds, "reference", p.Reference)
-	if r.Reference == nil {
-		r.Reference = r.Baseline
+	r.Baseline, r.BaselineRun, errs[7] = p.buildOrRun(builds, "baseline", &p.Baseline)
+	r.Reference, r.ReferenceRun, errs[8] = p.buildOrRun(builds, "reference", &p.Reference)
+	if r.Reference == nil && r.ReferenceRun == nil {
+		r.Reference, r.ReferenceRun = r.Baseline, r.BaselineRun
 	}
 	return r, errors.Join(errs[:]...)
 }
@@ -113,17 +132,36 @@ func (p *Plan) workloads() ([]string, error) {
 	return slices.DeleteFunc(slices.Clone(allWorkloads), func(w string) bool { return !slices.Contains(chosen, w) }), nil
 }
 
-func (p *Plan) buildNamed(builds []*Build, key, written string) (*Build, error) {
-	written, err := substitute(written)
-	if err != nil {
-		return nil, p.errorf(key, "%w", err)
-	} else if written == "" {
-		return nil, nil
+// buildOrRun resolves the baseline or the reference, and writes it back.
+func (p *Plan) buildOrRun(builds []*Build, key string, value *string) (*Build, *StoredRun, error) {
+	written, err := substitute(*value)
+	if err = cmp.Or(err, checkPath(written)); err != nil {
+		return nil, nil, p.errorf(key, "%w", err)
+	}
+	if *value = written; written == "" {
+		return nil, nil, nil
 	}
 	names := buildNames(builds)
-	name, ok := find(names, written)
-	if !ok {
-		return nil, p.errorf(key, "%s: %w", key, unknownName("build", written, names))
+	if name, ok := find(names, written); ok {
+		return builds[slices.Index(names, name)], nil, nil
 	}
-	return builds[slices.Index(names, name)], nil
+	base := p.dir()
+	if origin := p.origins[key]; strings.HasPrefix(origin, "--") {
+		base = "."
+	}
+	var prefix string
+	if strings.HasPrefix(strings.ToLower(written), lastPrefix) {
+		prefix = lastPrefix
+	}
+	run := &StoredRun{Dir: absolute(base, written[len(prefix):]), Last: prefix != ""}
+	switch info, err := os.Stat(run.Dir); {
+	case written[len(prefix):] == "":
+		return nil, nil, p.errorf(key, `%s names no folder; write "last:FOLDER"`, key)
+	case err == nil && info.IsDir(), run.Last && errors.Is(err, fs.ErrNotExist):
+		*value = prefix + run.Dir
+		return nil, run, nil
+	case run.Last || strings.ContainsAny(written, `/\`):
+		return nil, nil, p.errorf(key, `%s: %s is not a folder; give a build's name, a run's folder, or "last:" and a folder of runs`, key, run.Dir)
+	}
+	return nil, nil, p.errorf(key, "%s: %w", key, unknownName("build", written, names))
 }

@@ -69,11 +69,19 @@ func substitute(s string) (string, error) {
 
 // path resolves a path as the plan wrote it.
 func (p *Plan) path(written string) (string, error) {
-	if strings.ContainsFunc(written, unicode.IsControl) {
-		return "", fmt.Errorf("the path %q has a control character: %s", written, backslashFix)
+	if err := checkPath(written); err != nil {
+		return "", err
 	}
 	written, err := substitute(written)
 	return absolute(p.dir(), written), err
+}
+
+// checkPath catches a path such as "D:\new\test", whose backslashes are all valid escapes.
+func checkPath(written string) error {
+	if strings.ContainsFunc(written, unicode.IsControl) {
+		return fmt.Errorf("the path %q has a control character: %s", written, backslashFix)
+	}
+	return nil
 }
 
 func absolute(dir, path string) string {
@@ -134,16 +142,22 @@ func find(names []string, name string) (string, bool) {
 	return names[i], true
 }
 
-// unknownName suggests the nearest known name, or lists them all.
-func unknownName(kind, name string, known []string) error {
+// nearestName returns the known name that name could be a slip for.
+func nearestName(name string, known []string) (string, bool) {
 	distance := func(to string) int {
 		return levenshtein.ComputeDistance(strings.ToLower(fmt.Sprintf("%.100s", name)), strings.ToLower(to))
 	}
-	if len(known) > 0 {
-		nearest := slices.MinFunc(known, func(a, b string) int { return distance(a) - distance(b) })
-		if distance(nearest) <= min(2, len(name)/2) {
-			return fmt.Errorf("unknown %s %q; did you mean %q?", kind, name, nearest)
-		}
+	nearest := slices.MinFunc(known, func(a, b string) int { return distance(a) - distance(b) })
+	return nearest, distance(nearest) <= min(2, len(name)/2)
+}
+
+// unknownName suggests the nearest known name, or lists them all.
+func unknownName(kind, name string, known []string) error {
+	if len(known) == 0 {
+		return fmt.Errorf("unknown %s %q; the plan has none, so remove it", kind, name)
+	}
+	if nearest, ok := nearestName(name, known); ok {
+		return fmt.Errorf("unknown %s %q; did you mean %q?", kind, name, nearest)
 	}
 	return fmt.Errorf("unknown %s %q; use one of %s", kind, name, strings.Join(known, ", "))
 }
