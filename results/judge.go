@@ -52,7 +52,7 @@ func (r *Run) Reasons() []Reason {
 	var reasons []Reason
 	for _, b := range r.Builds {
 		if len(b.Findings) > 0 {
-			f := Worst(b.Findings)
+			f := r.deciding(b.Findings)
 			reasons = append(reasons, Reason{Build: b.Name, Finding: f, Outcome: r.weigh(f)})
 		}
 	}
@@ -64,10 +64,15 @@ func (r *Run) Reasons() []Reason {
 		}
 		reason := Reason{Build: c.Build, Cell: c, Finding: r.deciding(c.Findings)}
 		reason.Outcome = r.weigh(reason.Finding)
-		if c.Verdict == Skipped {
+		if c.Verdict == Skipped && reason.Finding.Waived == "" {
 			reason.Outcome, reason.Because = ran.weighSkip(c)
 		}
 		reasons = append(reasons, reason)
+	}
+	for i, reason := range reasons {
+		if reason.Finding.Waived != "" {
+			reasons[i].Because = "waived: " + reason.Finding.Waived
+		}
 	}
 	return reasons
 }
@@ -83,6 +88,7 @@ func (r *Run) deciding(findings []Finding) Finding {
 
 func (r *Run) weigh(f Finding) Outcome {
 	switch {
+	case f.Waived != "":
 	case f.Verdict.Rejects(), f.Verdict == Suspect && r.Strict:
 		return Rejected
 	case f.Verdict == Error, f.Verdict == Suspect && NeverHealthy(f.Check):

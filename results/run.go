@@ -23,8 +23,16 @@ type Manifest struct {
 	// Finished is zero if the run was interrupted or is still going.
 	Finished time.Time `json:"finished,omitzero"`
 	// Imported marks a run that was read from a llama-bench file.
-	Imported bool   `json:"imported,omitempty"`
-	Baseline string `json:"baseline,omitempty"`
+	Imported bool `json:"imported,omitempty"`
+	// Host is the machine's name.
+	Host string `json:"host,omitempty"`
+	// Shard is nil for a run of a whole plan.
+	Shard *Shard `json:"shard,omitempty"`
+	// Baseline names one of Builds. BaselineRun is instead the folder of the stored run that served as one.
+	Baseline    string `json:"baseline,omitempty"`
+	BaselineRun string `json:"baseline_run,omitempty"`
+	// Notes concern the whole run, such as a waiver that matched nothing.
+	Notes []string `json:"notes,omitempty"`
 	// Slower is the loss of speed that counts as a regression: 0.05 is 5%.
 	Slower float64 `json:"slower,omitempty"`
 	Strict bool    `json:"strict,omitempty"`
@@ -32,6 +40,15 @@ type Manifest struct {
 	Plan   json.RawMessage `json:"plan,omitempty"`
 	Builds []Build         `json:"builds"`
 	Models []Model         `json:"models,omitempty"`
+}
+
+// A Shard is one part of a plan that was split among machines.
+type Shard struct {
+	// Index counts from 1 to Count.
+	Index int `json:"index"`
+	Count int `json:"count"`
+	// Plan is a digest of the whole plan's cells, the same in every shard.
+	Plan string `json:"plan"`
 }
 
 // A Build is one llama.cpp build with its driver and environment.

@@ -75,6 +75,8 @@ type Finding struct {
 	// Unconfirmed marks a finding that the reference could not be asked about.
 	Unconfirmed bool   `json:"unconfirmed,omitempty"`
 	LogTail     string `json:"log_tail,omitempty"`
+	// Waived is the plan's reason for accepting the finding, which then counts against nothing.
+	Waived string `json:"waived,omitempty"`
 }
 
 // Worst returns the first of the worst findings; its verdict is Pass if there are none.
