@@ -97,6 +97,7 @@ func (p *Plan) conversation(spec *CaseSpec) (messages []engine.Message, key stri
 		return nil, "prompt", errors.New("prompt is another name for text; keep one of them")
 	}
 	spec.Text, spec.Prompt = spec.Text+spec.Prompt, ""
+	listed := len(spec.Messages)
 	if spec.MessageSpec != (MessageSpec{}) {
 		spec.Messages, spec.MessageSpec = append(spec.Messages, spec.MessageSpec), MessageSpec{}
 	}
@@ -106,6 +107,9 @@ func (p *Plan) conversation(spec *CaseSpec) (messages []engine.Message, key stri
 	messages = make([]engine.Message, len(spec.Messages))
 	for i := range spec.Messages {
 		if messages[i], key, err = p.message(&spec.Messages[i]); err != nil {
+			if i < listed {
+				key = at("messages", i, key)
+			}
 			return nil, key, err
 		}
 	}
@@ -116,7 +120,7 @@ func (p *Plan) message(spec *MessageSpec) (m engine.Message, key string, err err
 	roles := []string{"system", "user", "assistant"}
 	role, ok := find(roles, cmp.Or(spec.Role, "user"))
 	if !ok {
-		return m, "messages", unknownName("role", spec.Role, roles)
+		return m, "role", unknownName("role", spec.Role, roles)
 	}
 	m.Role = role
 	if spec.File != "" {

@@ -136,6 +136,10 @@ func explainMalformed(err error, line []byte) string {
 	return message
 }
 
+func isList(key string) bool {
+	return key != "matrix" && !isTopKey(key) && slices.Contains(keysOf(Plan{}), key)
+}
+
 // locate returns the file and line of each table and key of a valid document.
 func locate(file string, text []byte) (map[string]string, error) {
 	origins, counts, spellings := map[string]string{}, map[string]int{}, map[string]string{}
@@ -158,7 +162,8 @@ func locate(file string, text []byte) (map[string]string, error) {
 				return nil, fmt.Errorf("%s:%d: %q is written as %q above; use one spelling", file, line, written, first)
 			}
 			spellings[key] = written
-			if node.Kind == unstable.ArrayTable && keys.IsLast() {
+			// The decoder takes a lone [build] for [[build]].
+			if keys.IsLast() && (node.Kind == unstable.ArrayTable || node.Kind == unstable.Table && isList(key)) {
 				counts[key]++
 			}
 			if counts[key] > 0 {
