@@ -20,7 +20,7 @@ func Open(dir string) (*Run, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	run := &Run{}
+	run := &Run{Dir: dir}
 	err = json.Unmarshal(data, &run.Manifest)
 	switch {
 	case run.Format > Format:
@@ -30,11 +30,22 @@ func Open(dir string) (*Run, error) {
 	case run.Format < 1 || len(run.Builds) == 0:
 		return nil, fmt.Errorf("%s is not the manifest of a llamaqual run", path)
 	}
-	if run.Cells, err = readCells(filepath.Join(dir, cellsFile), run.Finished.IsZero()); err != nil {
+	path = filepath.Join(dir, cellsFile)
+	if run.Cells, err = readCells(path, run.Finished.IsZero()); err != nil {
 		return nil, err
+	}
+	// A plan may have fewer cells than shards.
+	if len(run.Cells) == 0 && !run.Finished.IsZero() && run.Shard == nil {
+		return nil, fmt.Errorf("%s has no cells", path)
 	}
 	run.Judge()
 	return run, nil
+}
+
+// IsRun reports whether dir holds a stored run, readable or not.
+func IsRun(dir string) bool {
+	_, err := os.Stat(filepath.Join(dir, manifestFile))
+	return err == nil || errors.Is(err, fs.ErrPermission)
 }
 
 // readCells keeps the last record of each cell, in the order of their first.
@@ -61,9 +72,6 @@ func readCells(path string, interrupted bool) ([]Cell, error) {
 			index[c.ID] = len(cells)
 			cells = append(cells, c)
 		}
-	}
-	if len(cells) == 0 && !interrupted {
-		return nil, fmt.Errorf("%s has no cells", path)
 	}
 	return cells, nil
 }

@@ -13,6 +13,8 @@ type Run struct {
 	Manifest
 	Verdict Outcome `json:"verdict"`
 	Cells   []Cell  `json:"cells"`
+	// Dir is the folder that Open read the run from.
+	Dir string `json:"-"`
 }
 
 // A Manifest says what a run set out to do, and on what.
