@@ -43,7 +43,11 @@ func (d design) denseAttention(block string, layer int) []gguf.Weights {
 		meanSquare := logit / math.Sqrt(float64(d.headSize))
 		extra = append(extra, h.headNorm(h.query, h.sharp, meanSquare), h.headNorm(h.key, h.sharpKV, meanSquare))
 	} else {
-		extra = append(extra, h.query.takeBias(), h.key.takeBias())
+		extra = append(extra, h.key.takeBias())
+		// Older builds refuse a query bias of any other length. A query's size matters little.
+		if d.heads*d.headSize == width {
+			extra = append([]gguf.Weights{h.query.takeBias()}, extra...)
+		}
 	}
 	return append(extra, h.query.rotateRows(), h.key.rotateRows(), h.value.rotateRows(), h.out.rotateColumns())
 }

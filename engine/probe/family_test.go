@@ -22,9 +22,9 @@ import (
 var memberHashes = map[string]string{
 	"probe":         "7fe9673d13ca9936",
 	"probe-head64":  "a56f62c1f92e3590",
-	"probe-head128": "f538bc65ec54e0b9",
-	"probe-gqa128":  "b1cbc1da1541ac74",
-	"probe-head256": "00c5692270539d6c",
+	"probe-head128": "aed7d97a9764c1b6",
+	"probe-gqa128":  "ada72904d8af00f0",
+	"probe-head256": "41eb5eddf87c8de4",
 	"probe-swa256":  "a0fb267ea0880fba",
 	"probe-moe":     "fb62ed9f3e0d8466",
 	"probe-deep":    "c7c4d9737a3908de",
@@ -145,5 +145,16 @@ func TestImatrixHasAValueForEachColumnOfEachExpert(t *testing.T) {
 	}
 	if !NeedsImatrix("iq1_s") || NeedsImatrix("Q4_K_M") {
 		t.Error("IQ1_S needs a matrix, and Q4_K_M does not")
+	}
+}
+
+func TestRecites(t *testing.T) {
+	for pair, want := range map[[2]string]bool{
+		{"probe", "Q4_K_M"}: true, {"probe", "IQ2_S"}: false, {"probe-moe", "iq2_s"}: true,
+		{"probe-moe", "Q1_0"}: false, {"probe-moe", "Q9_0"}: false, {"probe-none", "F16"}: false,
+	} {
+		if Recites(pair[0], pair[1]) != want {
+			t.Errorf("Recites%q is not %v", pair, want)
+		}
 	}
 }

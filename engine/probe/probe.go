@@ -35,18 +35,6 @@ func (d design) write(w io.Writer) error {
 	return gguf.Write(w, slices.Concat(d.fields(), vocabularyFields()), d.tensors())
 }
 
-// recitingQuants were seen to keep the answer after llama-quantize.
-var recitingQuants = []string{
-	"F32", "F16", "BF16", "Q8_0", "Q6_K", "Q5_K_M", "Q5_K_S", "Q5_1", "Q5_0",
-	"Q4_K_M", "Q4_K_S", "Q4_1", "Q4_0", "IQ4_NL", "IQ4_XS", "Q3_K_L", "Q3_K_M", "Q3_K_S", "Q2_K",
-}
-
-// KnowsAnswer reports whether the probe still recites at a quant, named as
-// llama-quantize names it. At any other, a wrong recital proves nothing.
-func KnowsAnswer(quant string) bool {
-	return slices.Contains(recitingQuants, strings.ToUpper(quant))
-}
-
 func (d design) fields() []gguf.Field {
 	const mostlyF16 = 1
 	arch, epsilon := d.architecture(), float32(normEpsilon)
