@@ -26,8 +26,9 @@ func must(t *testing.T, err error) {
 }
 
 // put makes an entry that was last used some time ago.
-func put(t *testing.T, kind, name string, bytes int, ago time.Duration) string {
+func put(t *testing.T, name string, bytes int, ago time.Duration) string {
 	t.Helper()
+	const kind = "models"
 	path, err := File(kind, name, func(path string) error { return os.WriteFile(path, make([]byte, bytes), 0o644) })
 	must(t, err)
 	age(t, kind, name, ago)
@@ -58,7 +59,7 @@ func TestListSumsValues(t *testing.T) {
 	useCache(t)
 	entries, err := List()
 	wantNames(t, entries, err)
-	put(t, "models", "a.gguf", 100, time.Hour)
+	put(t, "a.gguf", 100, time.Hour)
 	for _, key := range []string{"x", "y", "z", "x"} {
 		_, err := Value("answers", key, func() (int, error) { return 42, nil })
 		must(t, err)
@@ -73,7 +74,7 @@ func TestListSumsValues(t *testing.T) {
 func TestPruneByAgeThenSize(t *testing.T) {
 	useCache(t)
 	for i, name := range []string{"new", "older", "old", "oldest"} {
-		put(t, "models", name, 100, time.Duration(i)*time.Hour)
+		put(t, name, 100, time.Duration(i)*time.Hour)
 	}
 	removed, err := Prune(0, 0)
 	wantNames(t, removed, err)
@@ -87,7 +88,7 @@ func TestPruneByAgeThenSize(t *testing.T) {
 
 func TestUseKeepsAnEntryAndItsHash(t *testing.T) {
 	useCache(t)
-	path := put(t, "models", "a", 100, 48*time.Hour)
+	path := put(t, "a", 100, 48*time.Hour)
 	_, err := Hash(path)
 	must(t, err)
 	_, err = File("models", "a", func(string) error { return errors.New("made again") })
@@ -110,7 +111,7 @@ func TestPruneLeavesOtherFiles(t *testing.T) {
 	}
 	_, err := File("models", "used.gguf", nil)
 	must(t, err)
-	ours := put(t, "models", "made.gguf", 10, time.Hour)
+	ours := put(t, "made.gguf", 10, time.Hour)
 	must(t, os.WriteFile(filepath.Join(dir, ledger, "made", "damaged"), []byte("models\n"), 0o644))
 	removed, err := Prune(time.Nanosecond, 1)
 	wantNames(t, removed, err, "models/made.gguf")
@@ -140,7 +141,7 @@ func TestPruneLeavesWorkInProgress(t *testing.T) {
 		t.Errorf("a held folder was given out: %v", err)
 	}
 	release()
-	put(t, "models", stagingPrefix+"killed", 5, 2*abandonedAfter)
+	put(t, stagingPrefix+"killed", 5, 2*abandonedAfter)
 	age(t, "downloads", "a", time.Hour)
 	age(t, "models", "b", time.Hour)
 	removed, err := Prune(time.Minute, 0)

@@ -127,9 +127,10 @@ func (c *Client) get(ctx context.Context, address string, header http.Header, re
 	if code := response.StatusCode; code == http.StatusTooManyRequests || code == http.StatusRequestTimeout || code >= 500 {
 		return passing{statusError(code), askedWait(response.Header)}
 	}
+	body := response.Body
 	return read(response, readerFunc(func(buffer []byte) (int, error) {
 		timer.Reset(stall)
-		n, err := response.Body.Read(buffer)
+		n, err := body.Read(buffer)
 		if err != nil && !errors.Is(err, io.EOF) {
 			err = networkError(ctx, err)
 		}
