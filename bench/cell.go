@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"time"
@@ -24,6 +26,8 @@ type cell struct {
 	model *model
 	// fallback is why the cell's layers cannot go to a GPU, if that is known without running it.
 	fallback string
+	// waivers are those in force that select it.
+	waivers []matrix.Waiver
 	evidence
 }
 
@@ -44,7 +48,7 @@ type evidence struct {
 
 func (j *Job) newCell(spec matrix.Cell) *cell {
 	c := &cell{Cell: spec, build: j.buildOf(spec.Build), model: j.probe}
-	if i := slices.Index(j.matrix.Files, spec.File); i >= 0 {
+	if i := slices.IndexFunc(j.models, func(m *model) bool { return m.ModelFile == spec.File }); i >= 0 {
 		c.model = j.models[i]
 	}
 	c.Record = results.Cell{
@@ -55,6 +59,7 @@ func (j *Job) newCell(spec matrix.Cell) *cell {
 		c.Record.Case = spec.Case.Name
 	}
 	c.Record.NGL, c.fallback = j.offload(c.build, spec)
+	c.waivers = j.waiversFor(spec)
 	return c
 }
 
@@ -120,9 +125,19 @@ func (c *cell) looksFailed() bool {
 	return len(c.Record.Findings) > 0 || missed > 1 && missed == len(c.Exchanges)
 }
 
+func evidenceFile(id string) string { return "cells/" + cache.Key(id)[:16] + ".json" }
+
+func readEvidence(dir, id string) (e evidence, err error) {
+	data, err := os.ReadFile(filepath.Join(dir, evidenceFile(id)))
+	if err == nil {
+		err = json.Unmarshal(data, &e)
+	}
+	return e, err
+}
+
 // save stores the cell's evidence, and then the result that follows from it.
 func (j *Job) save(c *cell) error {
-	c.Record.Evidence = "cells/" + cache.Key(c.Record.ID)[:16] + ".json"
+	c.Record.Evidence = evidenceFile(c.Record.ID)
 	if c.Record.Time.IsZero() {
 		c.Record.Time = time.Now().UTC()
 	}

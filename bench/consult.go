@@ -79,7 +79,7 @@ func (j *Job) compareNumbers(ctx context.Context, r reference, c *cell) error {
 	if c.Trace == nil || c.Record.Numeric != nil || c.convicted() {
 		return nil
 	}
-	theirs, err := r.trace(ctx, c)
+	theirs, whose, err := r.trace(ctx, c)
 	if err != nil {
 		return err
 	}
@@ -88,7 +88,7 @@ func (j *Job) compareNumbers(ctx context.Context, r reference, c *cell) error {
 		return excuse("too few log-probabilities could be compared")
 	}
 	warn, limit := j.limits(c)
-	n := &results.Numeric{Reference: r.name(c), PromptPath: d.Prompt, GenPath: d.Gen, Limit: limit, Positions: d.Places}
+	n := &results.Numeric{Reference: whose, PromptPath: d.Prompt, GenPath: d.Gen, Limit: limit, Positions: d.Places}
 	if c.Record.Numeric = n; n.Figure() > limit {
 		path := "prompt"
 		if n.Figure() > d.Prompt {
@@ -125,7 +125,7 @@ func (j *Job) compareImage(ctx context.Context, r reference, c *cell) error {
 	}
 	_, limit := j.limits(c)
 	if d := check.Compare(check.Trace{Prompt: x.Reply.Steps}, check.Trace{Prompt: x.Opinion.Reply.Steps}, false); d != nil && d.Prompt > limit {
-		c.drifted(x, fmt.Sprintf("after an image, log-probabilities differ from those of %s by %.3f nats; the limit is %g", r.name(c), d.Prompt, limit))
+		c.drifted(x, fmt.Sprintf("after an image, log-probabilities differ from those of %s by %.3f nats; the limit is %g", c.Record.Numeric.Reference, d.Prompt, limit))
 	}
 	return nil
 }

@@ -1,6 +1,10 @@
 package bench
 
-import "github.com/llamaqual/llamaqual/engine"
+import (
+	"os/exec"
+
+	"github.com/llamaqual/llamaqual/engine"
+)
 
 // A Launch is one engine process that a run would start, and the cells that it would serve.
 type Launch struct {
@@ -35,7 +39,9 @@ func (j *Job) launch(l load) (launch Launch) {
 		unmade.Files = []string{"<" + c.model.String() + ", made into the cache>"}
 		settings.Model = &unmade
 	}
-	if c.build.dead != nil {
+	if !c.build.isHere() {
+		launch.Obstacle = "not fetched yet, so its flags are unknown: " + engine.RedactValue("", c.build.Server)
+	} else if c.build.dead != nil {
 		launch.Obstacle = "crash: " + c.build.dead.Error()
 	} else if c.fallback != "" {
 		launch.Obstacle = "fallback: " + c.fallback
@@ -45,4 +51,10 @@ func (j *Job) launch(l load) (launch Launch) {
 		launch.Command = engine.RedactArgs(command)
 	}
 	return launch
+}
+
+// isHere is false only in a dry run, for a build that is still to be downloaded or unpacked.
+func (b *build) isHere() bool {
+	_, err := exec.LookPath(b.Server)
+	return err == nil
 }

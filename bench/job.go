@@ -8,11 +8,13 @@ package bench
 
 import (
 	"context"
+	"io"
 	"slices"
 	"time"
 
 	"github.com/llamaqual/llamaqual/devices"
 	"github.com/llamaqual/llamaqual/engine"
+	"github.com/llamaqual/llamaqual/engine/cache"
 	"github.com/llamaqual/llamaqual/matrix"
 	"github.com/llamaqual/llamaqual/results"
 )
@@ -24,6 +26,14 @@ type Options struct {
 	// Tool is llamaqual's version.
 	Tool   string
 	Strict bool
+	// Resume goes on with the run in Out, if there is one.
+	Resume bool
+	// Shard, if not nil, runs only that part of the matrix. Prepare fills in its Plan.
+	Shard *results.Shard
+	// NoWarmUp leaves out each cell's ragged request, and its checks with it.
+	NoWarmUp bool
+	// Echo, if not nil, gets a copy of the engines' logs.
+	Echo io.Writer
 	// Delay is a pause before each cell, for a GPU to cool.
 	Delay time.Duration
 	// Progress, if not nil, is told of each step.
@@ -41,7 +51,12 @@ type Job struct {
 	models []*model
 	cells  []*cell
 
+	// baselines are the earlier runs that speeds are held to, oldest first, and trusted the one whose output is.
+	baselines []*results.Run
+	trusted   *results.Run
+
 	store    *results.Store
+	journal  journal
 	manifest results.Manifest
 	meter    meter
 }
@@ -65,13 +80,37 @@ func Prepare(ctx context.Context, m *matrix.Matrix, options Options) (*Job, erro
 		j.builds = append(j.builds, b)
 	}
 	j.machine = <-machine
-	for _, file := range m.Files {
-		j.models = append(j.models, &model{ModelFile: file})
+	if err := j.takeCells(); err != nil {
+		return nil, err
 	}
-	for _, spec := range m.Cells {
-		j.cells = append(j.cells, j.newCell(spec))
+	if err := j.loadPast(); err != nil {
+		return nil, err
 	}
 	return j, j.checkQuants(ctx)
+}
+
+// takeCells sets up the job's own share of the matrix.
+func (j *Job) takeCells() (err error) {
+	specs := j.matrix.Cells
+	if shard := j.options.Shard; shard != nil {
+		if specs, err = j.matrix.Shard(shard.Index, shard.Count); err != nil {
+			return err
+		}
+		ids := make([]string, len(j.matrix.Cells))
+		for i, spec := range j.matrix.Cells {
+			ids[i] = spec.ID()
+		}
+		shard.Plan = cache.Key(ids)
+	}
+	for _, file := range j.matrix.Files {
+		if slices.ContainsFunc(specs, func(spec matrix.Cell) bool { return spec.File == file }) {
+			j.models = append(j.models, &model{ModelFile: file})
+		}
+	}
+	for _, spec := range specs {
+		j.cells = append(j.cells, j.newCell(spec))
+	}
+	return nil
 }
 
 // buildOf returns nil for a nil spec.

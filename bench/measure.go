@@ -28,7 +28,9 @@ func (s *session) measure(ctx context.Context, c *cell) error {
 		return s.askFor(ctx, c, &check.Exchange{Name: "case", Expect: c.Case.Expect, Own: true,
 			Request: engine.Request{Messages: c.Case.Messages, Generate: c.Gen, Think: true}})
 	}
-	if err := s.warmUp(ctx, c); err != nil {
+	if s.job.options.NoWarmUp {
+		c.note("there was no warm-up, so no ragged length and no log-probabilities were checked")
+	} else if err := s.warmUp(ctx, c); err != nil {
 		return err
 	}
 	watch := s.watch()

@@ -47,7 +47,7 @@ func (j *Job) checkQuants(ctx context.Context) error {
 			}
 		}
 		switch offered := offers[makers[0]]; {
-		case !m.ToMake || m.maker != nil:
+		case !m.ToMake || m.maker != nil || !makers[0].isHere():
 		case len(offered) > 0:
 			return m.Blame(fmt.Errorf("llama-quantize has no type %q; use one of %s", m.Quant, strings.Join(offered, ", ")))
 		default:

@@ -31,7 +31,7 @@ func (j *Job) preflight(ctx context.Context, b *build) (err error) {
 		b.probedCPU = b.probed
 	}
 	if b.dead == nil || len(j.cellsOf(b, nil)) == 0 {
-		b.record.Findings = probeFindings(b.probed)
+		b.addFindings(probeFindings(b.probed))
 	}
 	onCPU := func(c *cell) bool { _, given := c.Layers(); return !given && c.Record.NGL == 0 }
 	if slices.ContainsFunc(j.cellsOf(b, nil), onCPU) {
@@ -52,6 +52,8 @@ func (j *Job) probeCell(b *build) *cell {
 		}
 		if highest.Record.NGL == 0 {
 			settings["ngl"] = "0"
+		} else if highest.Settings["ngl"] != "" {
+			settings["ngl"] = "all"
 		}
 	}
 	c := j.newProbeCell(b, settings)
@@ -103,6 +105,15 @@ func (j *Job) runProbe(ctx context.Context, c *cell, then func(*session) error) 
 		err = then(s)
 	}
 	return c, c.absorb(err)
+}
+
+// addFindings keeps those from before a resumption, without repeating them.
+func (b *build) addFindings(findings []results.Finding) {
+	for _, f := range findings {
+		if !slices.ContainsFunc(b.record.Findings, func(had results.Finding) bool { return had.Detail == f.Detail }) {
+			b.record.Findings = append(b.record.Findings, f)
+		}
+	}
 }
 
 func probeFindings(c *cell) []results.Finding {

@@ -11,14 +11,16 @@ import (
 	"github.com/llamaqual/llamaqual/bench/internal/check"
 	"github.com/llamaqual/llamaqual/engine"
 	"github.com/llamaqual/llamaqual/engine/cache"
+	"github.com/llamaqual/llamaqual/results"
 )
 
 // A reference answers questions about the cells of one model file.
 type reference interface {
-	// name says who answers for the cell.
+	// name says which engine would be started for the cell.
 	name(c *cell) string
 	opinion(ctx context.Context, c *cell, x *check.Exchange) (*check.Opinion, error)
-	trace(ctx context.Context, c *cell) (*check.Trace, error)
+	// trace also says whose it is.
+	trace(ctx context.Context, c *cell) (*check.Trace, string, error)
 	close()
 }
 
@@ -147,7 +149,7 @@ func (r *liveReference) vet(ctx context.Context, d deputy) (err error) {
 			}
 			for _, f := range probeFindings(b.probedCPU) {
 				f.Detail = "on the CPU, " + f.Detail
-				b.record.Findings = append(b.record.Findings, f)
+				b.addFindings([]results.Finding{f})
 			}
 		}
 		probed = b.probedCPU
@@ -189,20 +191,21 @@ func (r *liveReference) close() {
 	r.session = nil
 }
 
-func (r *liveReference) trace(ctx context.Context, c *cell) (*check.Trace, error) {
+func (r *liveReference) trace(ctx context.Context, c *cell) (*check.Trace, string, error) {
 	switch d := r.deputy(c); {
 	case d.build == c.build && maps.Equal(arithmetic(d.build, d.settings), arithmetic(c.build, r.job.settings(c))):
-		return nil, excuse("the cell is its own reference")
+		return nil, "", excuse("the cell is its own reference")
 	case r.job.matrix.Plan.Bench && r.job.matrix.Reference == nil:
-		return nil, excuse("no --reference was named")
+		return nil, "", excuse("no --reference was named")
 	}
-	return ask(ctx, r, c, c.Script, false, func(ctx context.Context, s *session) (*check.Trace, error) {
+	t, err := ask(ctx, r, c, c.Script, false, func(ctx context.Context, s *session) (*check.Trace, error) {
 		free, err := s.Generate(ctx, c.Script.Request)
 		if err != nil {
 			return nil, err
 		}
 		return trace(ctx, s, c.Script, free)
 	})
+	return t, r.name(c), err
 }
 
 func (r *liveReference) opinion(ctx context.Context, c *cell, x *check.Exchange) (*check.Opinion, error) {

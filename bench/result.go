@@ -27,6 +27,7 @@ func (c *cell) result() results.Cell {
 			r.Findings = append(r.Findings, f)
 		}
 	}
+	c.waive(r.Findings)
 	if r.Verdict = results.Worst(r.Findings).Verdict; r.Verdict == results.Pass && r.Numeric == nil && c.Trace != nil {
 		r.Notes = append(r.Notes, "no numeric check: "+unasked)
 	}

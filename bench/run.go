@@ -1,9 +1,11 @@
 package bench
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
+	"os"
 	"slices"
 	"time"
 
@@ -12,36 +14,57 @@ import (
 
 // Run runs the job and returns it as stored. If it was cut short, by ctx or by
 // an error that is not an engine's, the run so far comes with that error.
+// The run is nil if it could not begin, or may not be resumed.
 func (j *Job) Run(ctx context.Context) (*results.Run, error) {
-	if err := j.begin(); err != nil {
+	earlier, err := j.begin()
+	if err == nil {
+		err = j.runAll(ctx, earlier)
+	}
+	if j.store == nil {
 		return nil, err
 	}
-	err := errors.Join(j.runAll(ctx), j.store.Close())
+	err = errors.Join(err, j.journal.close(), j.store.Close())
+	if errors.Is(err, errChanged) {
+		return nil, err
+	}
 	run, unreadable := results.Open(j.options.Out)
-	return run, errors.Join(err, unreadable)
+	return run, cmp.Or(err, unreadable)
 }
 
-// begin stores the plan and every cell as not run, so that a run which goes no further is still whole.
-func (j *Job) begin() error {
-	plan, err := json.Marshal(j.matrix.Plan.Redacted())
-	if err != nil {
-		return err
-	}
+// begin stores the plan and every cell as not run, so that a run which goes no
+// further is still whole. It returns the run that is being resumed, if any.
+func (j *Job) begin() (earlier *results.Run, err error) {
+	host, _ := os.Hostname() // Without it, the run only cannot be compared by host.
 	j.manifest = results.Manifest{
-		Format: results.Format, Tool: j.options.Tool, Started: time.Now().UTC(),
-		Slower: j.matrix.Slower, Strict: j.options.Strict, Plan: plan,
+		Format: results.Format, Tool: j.options.Tool, Started: time.Now().UTC(), Host: host,
+		Slower: j.matrix.Slower, Strict: j.options.Strict, Shard: j.options.Shard,
+	}
+	if j.manifest.Plan, err = json.Marshal(j.matrix.Plan.Redacted()); err != nil {
+		return nil, err
 	}
 	if j.matrix.Baseline != nil {
 		j.manifest.Baseline = j.matrix.Baseline.Name
 	}
-	if j.store, err = results.Create(j.options.Out); err != nil {
-		return err
+	j.notePast()
+	if j.options.Resume {
+		j.store, earlier, err = results.Reopen(j.options.Out)
+	} else {
+		j.store, err = results.Create(j.options.Out)
 	}
+	if err != nil {
+		return nil, err
+	} else if earlier != nil {
+		return earlier, j.resume(earlier)
+	}
+	j.journal.open(j.store, j.options.Out)
 	waiting := make([]results.Cell, len(j.cells))
 	for i, c := range j.cells {
 		waiting[i] = c.result()
 	}
-	return errors.Join(j.store.Append(waiting...), j.saveManifest())
+	if err := j.store.Append(waiting...); err != nil {
+		return nil, err
+	}
+	return nil, j.saveManifest()
 }
 
 func (j *Job) saveManifest() error {
@@ -55,7 +78,7 @@ func (j *Job) saveManifest() error {
 	return j.store.SaveManifest(j.manifest)
 }
 
-func (j *Job) runAll(ctx context.Context) error {
+func (j *Job) runAll(ctx context.Context, earlier *results.Run) error {
 	j.startMeter()
 	j.meter.doing("reading the models")
 	for _, m := range append(slices.Clone(j.models), j.probe) {
@@ -68,6 +91,9 @@ func (j *Job) runAll(ctx context.Context) error {
 			return err
 		}
 	}
+	if err := j.checkStacks(earlier); err != nil {
+		return err
+	}
 	for _, m := range j.models {
 		if err := j.saveManifest(); err != nil {
 			return err
@@ -79,7 +105,10 @@ func (j *Job) runAll(ctx context.Context) error {
 			return err
 		}
 	}
-	j.manifest.Finished = time.Now().UTC()
+	j.noteIdleWaivers()
+	if j.manifest.Finished.IsZero() {
+		j.manifest.Finished = time.Now().UTC()
+	}
 	return j.saveManifest()
 }
 
@@ -108,7 +137,7 @@ func (j *Job) measureModel(ctx context.Context, m *model) error {
 func (j *Job) judgeModel(ctx context.Context, m *model) error {
 	all := j.cellsOf(nil, m)
 	cells := slices.DeleteFunc(slices.Clone(all), func(c *cell) bool { return !c.Record.Pending })
-	r := &liveReference{job: j, model: m, budget: j.matrix.ReferenceBudget, refused: map[string]error{}}
+	r := j.referenceFor(m)
 	if err := j.consult(ctx, r, cells); err != nil {
 		return err
 	}
@@ -125,6 +154,9 @@ func (j *Job) judgeModel(ctx context.Context, m *model) error {
 			return err
 		}
 	}
+	if err := j.holdToPast(ctx, r, cells); err != nil {
+		return err
+	}
 	judgeSilence(all)
 	for _, c := range cells {
 		c.Record.Pending = false
@@ -133,6 +165,7 @@ func (j *Job) judgeModel(ctx context.Context, m *model) error {
 		}
 	}
 	for _, c := range all {
+		c.Record = c.result()
 		c.Exchanges, c.Script, c.Trace = nil, nil, nil // They are on disk, and a long run must not grow.
 	}
 	return nil

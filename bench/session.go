@@ -3,6 +3,7 @@ package bench
 import (
 	"context"
 	"fmt"
+	"io"
 	"os"
 	"strings"
 	"time"
@@ -10,6 +11,7 @@ import (
 	"github.com/llamaqual/llamaqual/bench/internal/check"
 	"github.com/llamaqual/llamaqual/bench/internal/recital"
 	"github.com/llamaqual/llamaqual/engine"
+	"github.com/llamaqual/llamaqual/engine/cache"
 	"github.com/llamaqual/llamaqual/results"
 )
 
@@ -41,7 +43,15 @@ func (j *Job) open(ctx context.Context, b *build, m *model, settings engine.Sett
 		return nil, err
 	}
 	fmt.Fprintln(s.log, strings.Join(s.record.Command, " "))
-	if s.Server, err = b.engine.Start(ctx, settings, s.log); err != nil {
+	var log io.Writer = s.log
+	if j.options.Echo != nil {
+		log = io.MultiWriter(s.log, j.options.Echo)
+	}
+	if err = j.journal.enter(s.step(s.record.Ctx)); err == nil {
+		s.Server, err = b.engine.Start(ctx, settings, log)
+		j.journal.survived(s.step(s.record.Ctx))
+	}
+	if err != nil {
 		s.log.Close()
 		return nil, err
 	}
@@ -59,6 +69,21 @@ func (j *Job) open(ctx context.Context, b *build, m *model, settings engine.Sett
 		}
 	}
 	return s, nil
+}
+
+// Generate makes a request, unless that has brought the machine down before.
+func (s *session) Generate(ctx context.Context, request engine.Request) (engine.Reply, error) {
+	step := s.step(request)
+	if err := s.job.journal.enter(step); err != nil {
+		return engine.Reply{}, err
+	}
+	defer s.job.journal.survived(step)
+	return s.Server.Generate(ctx, request)
+}
+
+func (s *session) step(what any) step {
+	load := cache.Key(s.build.Name, s.model.hash, arithmetic(s.build, s.settings), s.settings.Slots)
+	return step{Load: load, Work: cache.Key(load, what), Routine: s.model == s.job.probe}
 }
 
 // close may be called on a nil session.

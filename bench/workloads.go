@@ -38,13 +38,16 @@ func workloadCell(cells []*cell) *cell {
 	if len(cells) == 0 {
 		return nil
 	}
-	return slices.MaxFunc(cells, func(a, b *cell) int { return cmp.Or(a.length()-b.length(), a.Record.NGL-b.Record.NGL) })
+	return slices.MaxFunc(cells, byReach)
 }
 
 // runWorkloads runs the plan's extra workloads for one build and model file.
 func (j *Job) runWorkloads(ctx context.Context, cells []*cell) error {
 	c := workloadCell(cells)
 	if c == nil || c.Worked || !c.Record.Pending || len(j.matrix.Workloads) == 0 {
+		return nil
+	}
+	if j.options.Shard != nil && !j.topOfPlan(c) {
 		return nil
 	}
 	if len(c.Record.Findings) > 0 || c.build.stuck != "" {
@@ -61,6 +64,21 @@ func (j *Job) runWorkloads(ctx context.Context, cells []*cell) error {
 	c.Worked = true
 	return j.save(c)
 }
+
+// topOfPlan reports whether no other shard has a better cell for the workloads of this one's build and file.
+func (j *Job) topOfPlan(c *cell) bool {
+	var top *cell
+	for _, spec := range j.matrix.Cells {
+		if spec.Build == c.Build && spec.File == c.File && spec.Case == nil {
+			if other := j.newCell(spec); top == nil || byReach(other, top) > 0 {
+				top = other
+			}
+		}
+	}
+	return slices.ContainsFunc(j.cells, func(own *cell) bool { return own.Record.ID == top.Record.ID })
+}
+
+func byReach(a, b *cell) int { return cmp.Or(a.length()-b.length(), a.Record.NGL-b.Record.NGL) }
 
 func (j *Job) wants(name string) bool { return slices.Contains(j.matrix.Workloads, name) }
 

@@ -44,6 +44,8 @@ type Cell struct {
 	// Evidence is the file, within the run's folder, that holds each request and reply.
 	Evidence string    `json:"evidence,omitempty"`
 	Time     time.Time `json:"time,omitzero"`
+	// BaselineRan is set if the stored run that served as the baseline ran this cell.
+	BaselineRan bool `json:"baseline_ran,omitempty"`
 	// Pending is set while the cell has not run, or waits for the reference or a retest.
 	Pending bool `json:"pending,omitempty"`
 }

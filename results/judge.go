@@ -120,7 +120,7 @@ func (r *Run) coverage() coverage {
 
 func (ran coverage) weighSkip(c *Cell) (Outcome, string) {
 	switch {
-	case ran.baselineKeys[c.Key]:
+	case ran.baselineKeys[c.Key] || c.BaselineRan:
 		return Rejected, "the baseline ran it"
 	case !ran.buildModels[[2]string{c.Build, c.Model}]:
 		return Inconclusive, "no cell of this model was judged"

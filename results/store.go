@@ -1,24 +1,30 @@
 package results
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
+
+	"github.com/gofrs/flock"
 )
 
 const (
 	manifestFile = "manifest.json"
 	cellsFile    = "cells.jsonl"
+	lockFile     = "lock"
 )
 
 // A Store writes a run to its folder as the run goes.
 type Store struct {
 	dir   string
 	cells *os.File
+	lock  *flock.Flock
 }
 
 // CheckUnused refuses a folder that holds anything.
@@ -28,7 +34,7 @@ func CheckUnused(dir string) error {
 		return fmt.Errorf("%w; name a new folder with --out", err)
 	}
 	if len(entries) > 0 {
-		return fmt.Errorf("%s is not empty, and a run is never overwritten; name a new folder with --out", dir)
+		return fmt.Errorf("%s is not empty, and a run is never overwritten; name a new folder with --out, or add --resume", dir)
 	}
 	return nil
 }
@@ -38,15 +44,60 @@ func Create(dir string) (*Store, error) {
 	if err := CheckUnused(dir); err != nil {
 		return nil, err
 	}
+	// O_EXCL lets only one of two runs that start together have the folder.
+	return openStore(dir, os.O_EXCL)
+}
+
+// Reopen goes on with the run in dir, and returns it as it stands. If none had
+// got as far as its manifest, the run is nil and the store is a new one.
+func Reopen(dir string) (*Store, *Run, error) {
+	entries, _ := os.ReadDir(dir) // openStore reports a folder that cannot be used.
+	has := func(match func(name string) bool) bool {
+		return slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return match(e.Name()) })
+	}
+	begun := has(func(name string) bool { return name == manifestFile })
+	if !begun && has(func(name string) bool { return name != lockFile && name != cellsFile && name != manifestFile+".new" }) {
+		return nil, nil, fmt.Errorf("%s holds something that is not a run; name another folder with --out", dir)
+	}
+	s, err := openStore(dir, 0)
+	if err != nil {
+		return nil, nil, err
+	}
+	var run *Run
+	if err = s.dropUnfinishedLine(); err == nil && begun {
+		run, err = Open(dir)
+	} else if err == nil {
+		err = os.Truncate(s.cells.Name(), 0)
+	}
+	if err != nil {
+		return nil, nil, errors.Join(err, s.Close())
+	}
+	return s, run, nil
+}
+
+func openStore(dir string, mode int) (*Store, error) {
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return nil, err
 	}
-	// O_EXCL lets only one of two runs that start together have the folder.
-	cells, err := os.OpenFile(filepath.Join(dir, cellsFile), os.O_CREATE|os.O_EXCL|os.O_WRONLY|os.O_APPEND, 0o644)
-	if err != nil {
-		return nil, fmt.Errorf("%w; name a new folder with --out", err)
+	s := &Store{dir: dir, lock: flock.New(filepath.Join(dir, lockFile))}
+	// Some network file systems have no locks. O_EXCL then still guards a new run.
+	if locked, err := s.lock.TryLock(); err == nil && !locked {
+		return nil, fmt.Errorf("another run is writing to %s; wait for it, or name another folder with --out", dir)
 	}
-	return &Store{dir, cells}, nil
+	var err error
+	if s.cells, err = s.open(cellsFile, os.O_APPEND|mode); err != nil {
+		return nil, errors.Join(fmt.Errorf("%w; name a new folder with --out", err), s.lock.Close())
+	}
+	return s, nil
+}
+
+// dropUnfinishedLine removes half a record, which the next one would otherwise be joined to.
+func (s *Store) dropUnfinishedLine() error {
+	data, err := os.ReadFile(s.cells.Name())
+	if err != nil {
+		return err
+	}
+	return os.Truncate(s.cells.Name(), int64(bytes.LastIndexByte(data, '\n')+1))
 }
 
 // SaveManifest replaces the manifest.
@@ -96,4 +147,4 @@ func (s *Store) open(name string, mode int) (*os.File, error) {
 }
 
 // Close ends the writing.
-func (s *Store) Close() error { return s.cells.Close() }
+func (s *Store) Close() error { return errors.Join(s.cells.Close(), s.lock.Close()) }

@@ -21,6 +21,7 @@ import (
 
 type grammar struct {
 	Run        runCmd        `cmd:"" help:"Run a matrix of builds, models and settings, and give a verdict."`
+	Bench      benchCmd      `cmd:"" passthrough:"" help:"Run llama-bench's tests with its flags, and check their output."`
 	Devices    devicesCmd    `cmd:"" help:"List the GPUs and drivers of this machine."`
 	Report     reportCmd     `cmd:"" help:"Print a stored run or a llama-bench file."`
 	Compare    compareCmd    `cmd:"" help:"Set runs, builds or llama-bench files side by side."`

@@ -9,6 +9,7 @@ import (
 	"github.com/jedib0t/go-pretty/v6/text"
 
 	"github.com/llamaqual/llamaqual/bench"
+	"github.com/llamaqual/llamaqual/cmd/llamaqual/internal/show"
 	"github.com/llamaqual/llamaqual/results"
 	"github.com/llamaqual/llamaqual/results/report"
 )
@@ -19,13 +20,37 @@ type display struct {
 	w     io.Writer
 	began time.Time
 	last  bench.Event
+	// shown is when a download's progress last was.
+	shown time.Time
 	// end is the estimated end, and zero until there is an estimate.
 	end time.Time
 	// stop ends the redrawing, and is nil where there is none.
 	stop chan struct{}
 }
 
-func newDisplay(w io.Writer) *display { return &display{w: w} }
+// newDisplay returns a display on w. A quiet one shows nothing but on a terminal.
+func newDisplay(w io.Writer, quiet bool) *display {
+	if quiet && report.TerminalWidth(w) == 0 {
+		w = io.Discard
+	}
+	return &display{w: w}
+}
+
+// download shows a file's progress: often on a terminal, and seldom in a log.
+func (d *display) download(name string, done, total int64) {
+	pause := 10 * time.Second
+	if report.TerminalWidth(d.w) > 0 {
+		pause = 200 * time.Millisecond
+	}
+	if done != total && time.Since(d.shown) < pause {
+		return
+	}
+	line := fmt.Sprintf("fetching %s: %s", name, show.Size(done))
+	if d.shown = time.Now(); total > 0 {
+		line += " of " + show.Size(total)
+	}
+	d.show(bench.Event{Doing: line})
+}
 
 func (d *display) show(e bench.Event) {
 	d.mu.Lock()

@@ -16,6 +16,15 @@ func writeTable(w io.Writer, run *results.Run) error {
 		fmt.Fprintf(&b, "[%d] %s\n", i+1, Plain(note))
 	}
 	b.WriteString("\n")
+	if _, err := io.WriteString(w, b.String()); err != nil {
+		return err
+	}
+	return WriteSummary(w, run)
+}
+
+// WriteSummary says in sentences what became of each build, and why.
+func WriteSummary(w io.Writer, run *results.Run) error {
+	var b strings.Builder
 	for _, s := range summarize(run) {
 		b.WriteString(Plain(s.headline) + "\n")
 		for _, note := range s.notes {
@@ -27,6 +36,9 @@ func writeTable(w io.Writer, run *results.Run) error {
 				b.WriteString("    " + Plain(line) + "\n")
 			}
 		}
+	}
+	for _, note := range runNotes(run) {
+		b.WriteString(Plain(note) + "\n")
 	}
 	if line := closing(run); line != "" {
 		b.WriteString(line + "\n")

@@ -122,7 +122,7 @@ func weigh(x *Exchange, f *results.Finding) Ruling {
 	case o.Departure != nil:
 		f.Detail += fmt.Sprintf("; the reference has no such fault, and finds token %d unlikely by %.1f nats or more", o.Departure.Index+1, o.Departure.Gap)
 		return Ruling{Finding: f}
-	case !o.Followed && (results.NeverHealthy(f.Check) || !o.parted(x)):
+	case o.Final, !o.Followed && (results.NeverHealthy(f.Check) || !o.parted(x)):
 		f.Detail += "; the reference has no such fault"
 		return Ruling{Finding: f}
 	}

@@ -50,6 +50,8 @@ type Opinion struct {
 	Symptoms []Symptom    `json:"symptoms,omitempty"`
 	// Departure is the build's first token that the reference would not have chosen even by rounding.
 	Departure *Departure `json:"departure,omitempty"`
+	// Final marks a stored reply that stands as right, with no engine to weigh near ties.
+	Final bool `json:"final,omitempty"`
 	// Followed is set if the reference weighed every one of the build's tokens up to there, or to the end.
 	Followed bool `json:"followed,omitempty"`
 }

@@ -1,0 +1,110 @@
+package bench
+
+import (
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"sync"
+
+	"github.com/shirou/gopsutil/v4/host"
+
+	"github.com/llamaqual/llamaqual/engine"
+	"github.com/llamaqual/llamaqual/results"
+)
+
+const journalFile = "journal.json"
+
+const (
+	// One restart of the machine may be a power cut, and a kill may be a scheduler's time limit.
+	maxRestarts = 2
+	maxKills    = 3
+	// bootJitter is how far two readings of one boot's time may differ, in seconds.
+	bootJitter = 30
+)
+
+// A step is one load or one request, by digests that are the same in each attempt.
+type step struct {
+	// Load stands for the build, model and settings, and Work for the step itself.
+	Load, Work string
+	// Routine marks the probe, which every attempt repeats and so gets more than its share of kills.
+	Routine bool
+}
+
+// A journal writes down each step before it is taken, so that a resumed run
+// knows what was under way when the machine or llamaqual died.
+type journal struct {
+	mu    sync.Mutex
+	store *results.Store
+	path  string
+
+	Current *step
+	Boot    uint64
+	// Restarts counts by Load, since a hung GPU need not hang at the same request. Kills counts by Work.
+	Restarts, Kills map[string]int
+	// Fatal holds the cause for each Work that is not to be tried again.
+	Fatal map[string]string
+}
+
+// open charges the step that an earlier attempt died in, if any.
+func (j *journal) open(store *results.Store, dir string) {
+	j.store, j.path = store, filepath.Join(dir, journalFile)
+	j.Restarts, j.Kills, j.Fatal = map[string]int{}, map[string]int{}, map[string]string{}
+	if data, err := os.ReadFile(j.path); err == nil {
+		_ = json.Unmarshal(data, j) // Without it, each step merely gets its tries anew.
+	}
+	boot, _ := host.BootTime()
+	switch s := j.Current; {
+	case s == nil:
+	case boot > j.Boot+bootJitter:
+		if j.Restarts[s.Load]++; j.Restarts[s.Load] >= maxRestarts {
+			j.Fatal[s.Work] = "the machine went down twice while the engine was at this work"
+		}
+	case !s.Routine:
+		if j.Kills[s.Work]++; j.Kills[s.Work] >= maxKills {
+			j.Fatal[s.Work] = "llamaqual itself was killed three times at this very step, as by the kernel when RAM runs out"
+		}
+	}
+	j.Current, j.Boot = nil, boot
+}
+
+// enter records a step, or refuses it as a crash. A journal that was not opened allows all.
+func (j *journal) enter(s step) error {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if cause := j.Fatal[s.Work]; cause != "" {
+		return &engine.Failure{Kind: engine.Crash, Cause: cause}
+	} else if j.store == nil {
+		return nil
+	}
+	j.Current = &s
+	return j.write()
+}
+
+func (j *journal) survived(s step) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	delete(j.Kills, s.Work)
+}
+
+func (j *journal) write() error {
+	data, err := json.Marshal(j)
+	if err != nil {
+		return err
+	}
+	return j.store.Replace(journalFile, data)
+}
+
+// close records that this attempt ended by choice.
+func (j *journal) close() error {
+	if j.Current = nil; j.store == nil {
+		return nil
+	} else if len(j.Restarts)+len(j.Kills) > 0 {
+		return j.write()
+	}
+	if err := os.Remove(j.path); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
+}

@@ -1,0 +1,62 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"io"
+
+	"github.com/llamaqual/llamaqual/bench"
+	"github.com/llamaqual/llamaqual/matrix"
+	"github.com/llamaqual/llamaqual/results"
+	"github.com/llamaqual/llamaqual/results/report"
+)
+
+// benchCmd takes llama-bench's flags, whose single dashes are beyond kong.
+type benchCmd struct {
+	Args []string `arg:"" optional:""`
+}
+
+func (b *benchCmd) Run(ctx context.Context, c console) error {
+	plan, o, err := matrix.ParseBench(b.Args)
+	switch {
+	case err != nil:
+		return err
+	case o.Help:
+		_, err := io.WriteString(c.out, matrix.BenchHelp)
+		return err
+	case o.ListDevices:
+		return listDevices(ctx, c, plan)
+	}
+	flags := jobFlags{Out: o.Out, Strict: o.Strict, quiet: !o.Progress}
+	options := bench.Options{Delay: o.Delay, NoWarmUp: o.NoWarmup}
+	if o.Verbose {
+		options.Echo = c.err
+	}
+	run, err := flags.perform(ctx, c, plan, options)
+	if run == nil {
+		return err
+	}
+	printing := errors.Join(writeBench(c.out, run, o.Output), writeBench(c.err, run, o.OutputErr))
+	// The verdict column has no room for the causes.
+	return flags.conclude(c, run, errors.Join(printing, report.WriteSummary(c.err, run)))
+}
+
+func writeBench(w io.Writer, run *results.Run, format string) error {
+	if format == "" {
+		return nil
+	}
+	return report.Write(w, run, "llama-bench-"+format)
+}
+
+func listDevices(ctx context.Context, c console, plan *matrix.Plan) error {
+	m, err := expand(ctx, plan, newDisplay(c.err, false))
+	if err != nil {
+		return err
+	}
+	for _, b := range m.Builds {
+		if err := (&devicesCmd{Build: b.Server, Format: "table"}).Run(ctx, c); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,154 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"time"
+
+	"github.com/llamaqual/llamaqual/bench"
+	"github.com/llamaqual/llamaqual/cmd/llamaqual/internal/show"
+	"github.com/llamaqual/llamaqual/matrix"
+	"github.com/llamaqual/llamaqual/results"
+	"github.com/llamaqual/llamaqual/results/report"
+)
+
+// jobFlags are those of every command that runs a plan.
+type jobFlags struct {
+	Build         []string `sep:"none" placeholder:"[NAME=]PATH" help:"A llama.cpp build (default: llama-server on PATH)."`
+	Out           string   `placeholder:"DIR" help:"A new folder for the run (default: under runs/)."`
+	DryRun        bool     `help:"List the cells and the engine commands, and run nothing."`
+	Resume        bool     `help:"Go on with the run in --out, running only what is missing."`
+	Shard         string   `placeholder:"I/N" help:"Run only part I of N, counted from 1; merge joins the parts."`
+	Strict        bool     `help:"Reject on a suspect cell too."`
+	AllowSoftware bool     `help:"Let a software device such as llvmpipe count as a GPU."`
+	Format        string   `default:"table" help:"How to print the result: ${formats}."`
+
+	// quiet leaves out the progress, except on a terminal.
+	quiet bool
+}
+
+// recall takes the plan from the run that is to be resumed, if there is one.
+func (f *jobFlags) recall(plan *matrix.Plan) {
+	earlier, err := results.Open(f.Out)
+	if err != nil || json.Unmarshal(earlier.Plan, plan) != nil {
+		return // Resuming will say what is wrong with the folder.
+	}
+	if s := earlier.Shard; s != nil && f.Shard == "" {
+		f.Shard = fmt.Sprintf("%d/%d", s.Index, s.Count)
+	}
+}
+
+func (f *jobFlags) addBuilds(plan *matrix.Plan) {
+	for _, build := range f.Build {
+		plan.AddBuild(build)
+	}
+}
+
+// carryOut runs a plan, prints the result, and returns its verdict as an exit.
+func (f *jobFlags) carryOut(ctx context.Context, c console, plan *matrix.Plan, options bench.Options) error {
+	if err := checkFormat(&f.Format, report.Formats()...); err != nil {
+		return err
+	}
+	run, err := f.perform(ctx, c, plan, options)
+	if run == nil {
+		return err
+	}
+	return f.conclude(c, run, report.Write(c.out, run, f.Format))
+}
+
+// perform returns the stored run, finished or not, or nil if there is none.
+func (f *jobFlags) perform(ctx context.Context, c console, plan *matrix.Plan, options bench.Options) (*results.Run, error) {
+	if f.AllowSoftware {
+		plan.AllowSoftware()
+	}
+	display := newDisplay(c.err, f.quiet)
+	defer display.close()
+	options.Progress = display.show
+	if err := f.fillIn(&options); err != nil {
+		return nil, err
+	}
+	var m *matrix.Matrix
+	var err error
+	if f.DryRun {
+		m, err = plan.Preview(ctx)
+	} else {
+		m, err = expand(ctx, plan, display)
+	}
+	if err != nil {
+		return nil, err
+	}
+	job, err := bench.Prepare(ctx, m, options)
+	if err != nil {
+		return nil, err
+	} else if f.DryRun {
+		return nil, show.Launches(c.out, job.Launches())
+	}
+	run, err := job.Run(ctx)
+	display.close()
+	if run == nil {
+		return nil, err
+	} else if err != nil && !errors.Is(err, context.Canceled) {
+		c.complain(fmt.Errorf("the run stopped: %w", err))
+	}
+	return run, nil
+}
+
+func expand(ctx context.Context, plan *matrix.Plan, d *display) (*matrix.Matrix, error) {
+	defer d.close()
+	if err := plan.Fetch(ctx, d.download); err != nil {
+		return nil, err
+	}
+	return plan.Expand()
+}
+
+var shardForm = regexp.MustCompile(`^([1-9]\d{0,5})/([1-9]\d{0,5})$`)
+
+// fillIn checks the flags that are no part of the plan, and passes them on.
+func (f *jobFlags) fillIn(options *bench.Options) error {
+	if m := shardForm.FindStringSubmatch(f.Shard); m != nil {
+		options.Shard = &results.Shard{}
+		options.Shard.Index, _ = strconv.Atoi(m[1])
+		options.Shard.Count, _ = strconv.Atoi(m[2])
+	}
+	switch {
+	case f.Shard != "" && (options.Shard == nil || options.Shard.Index > options.Shard.Count):
+		return fmt.Errorf("--shard cannot be %q; write I/N, with I from 1 to N", f.Shard)
+	case f.Resume && f.Out == "":
+		return errors.New("--resume needs the run's folder; add --out DIR")
+	case f.Out == "":
+		f.Out = newRunFolder()
+	}
+	options.Out, options.Strict, options.Resume, options.Tool = f.Out, f.Strict, f.Resume, version()
+	if f.Resume || f.DryRun {
+		return nil
+	}
+	return results.CheckUnused(f.Out)
+}
+
+// conclude says where the run is. Failing to print it must not pass for bad input, nor hide a rejection.
+func (f *jobFlags) conclude(c console, run *results.Run, printing error) error {
+	fmt.Fprintln(c.err, "Stored in", report.Plain(f.Out))
+	if printing != nil {
+		if c.complain(printing); run.Verdict == results.Qualified {
+			return inconclusive
+		}
+	}
+	return exitFor(run.Verdict)
+}
+
+func newRunFolder() string {
+	base := filepath.Join("runs", time.Now().Format("2006-01-02-150405"))
+	dir := base
+	for n := 2; ; n++ {
+		if _, err := os.Stat(dir); err != nil {
+			return dir
+		}
+		dir = fmt.Sprint(base, "-", n)
+	}
+}
