@@ -51,6 +51,9 @@ func (e *Engine) Command(s Settings) ([]string, error) {
 
 func (e *Engine) arguments(s Settings) ([]string, error) {
 	values, slots, ctx := s.InForce(), max(1, s.Slots), s.Number("ctx")
+	if cache := values["cache_type_v"]; values["flash_attn"] == "off" && strings.Contains(cache, "q") {
+		return nil, &Failure{Kind: Declined, Cause: fmt.Sprintf("a %s V cache requires flash_attn", cache)}
+	}
 	values["ctx"] = strconv.Itoa(ctx * slots)
 	args := []string{"-m", s.Model.Files[0], "-ngl", values["ngl"], "-np", strconv.Itoa(slots)}
 	for _, o := range options {

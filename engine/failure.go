@@ -30,6 +30,8 @@ type Failure struct {
 	Cause string
 	// Tail is the end of the engine's log.
 	Tail string
+	// unexplained is set if the process died and its log does not say why.
+	unexplained bool
 	// sawLoad is set if the log showed the lines of a model being loaded.
 	sawLoad bool
 }
@@ -92,7 +94,7 @@ func diagnose(l *log, state *os.ProcessState) *Failure {
 	case !known && refusal != "" && state.ExitCode() == 1:
 		f.Kind, f.Cause = Declined, fmt.Sprintf("the engine cannot load this model file (%s)", quoteLine(refusal))
 	case !known:
-		f.Cause = "the engine " + describeExit(state)
+		f.Cause, f.unexplained = "the engine "+describeExit(state), true
 	case f.Kind == Crash:
 		f.Cause += "; the engine " + describeExit(state)
 	}

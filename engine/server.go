@@ -43,19 +43,31 @@ func (e *Engine) Start(ctx context.Context, settings Settings, logTo io.Writer) 
 	if err != nil {
 		return nil, err
 	}
+	var unexplained *Failure
 	for tries := 1; ; tries++ {
 		s := &Server{engine: e, settings: settings, key: rand.Text()}
 		err := s.start(ctx, args, logTo)
-		if err == nil {
-			return s, nil
-		}
-		// Another program can take the port between our finding it free and the engine's binding it.
 		var failure *Failure
-		if tries == 3 || !errors.As(err, &failure) || !strings.Contains(failure.Tail, "couldn't bind") {
+		switch {
+		case err == nil && unexplained != nil:
+			s.Stop()
+			return nil, unexplained // A crash that comes and goes is still one.
+		case err == nil:
+			return s, nil
+		case !errors.As(err, &failure) || tries == startTries:
+			return nil, err
+		case strings.Contains(failure.Tail, "couldn't bind"):
+			// Another program took the port between our finding it free and the engine's binding it.
+		case failure.unexplained:
+			// Some builds die of a signal right after a failed allocation, often before their logging thread has said so.
+			unexplained = failure
+		default:
 			return nil, err
 		}
 	}
 }
+
+const startTries = 4
 
 func (s *Server) start(ctx context.Context, args []string, logTo io.Writer) error {
 	port, err := freePort()
