@@ -54,26 +54,46 @@ func readCells(path string, interrupted bool) ([]Cell, error) {
 	if err != nil {
 		return nil, err
 	}
-	cells, index, number := []Cell{}, map[string]int{}, 0
+	type record struct {
+		line   []byte
+		number int
+	}
+	var records []record
+	index, number := map[string]int{}, 0
 	for line := range bytes.Lines(data) {
 		number++
 		if len(bytes.TrimSpace(line)) == 0 {
 			continue
 		}
-		c, err := parseCell(line)
+		id, err := recordID(line)
 		if err != nil && interrupted && !bytes.HasSuffix(line, []byte("\n")) {
 			break // The run ended in mid-record; the cell's earlier record stands.
 		} else if err != nil {
 			return nil, fmt.Errorf("%s:%d: %w", path, number, err)
 		}
-		if i, seen := index[c.ID]; seen {
-			cells[i] = c
+		if i, seen := index[id]; seen {
+			records[i] = record{line, number}
 		} else {
-			index[c.ID] = len(cells)
-			cells = append(cells, c)
+			index[id], records = len(records), append(records, record{line, number})
+		}
+	}
+	cells := make([]Cell, len(records))
+	for i, r := range records {
+		if cells[i], err = parseCell(r.line); err != nil {
+			return nil, fmt.Errorf("%s:%d: %w", path, r.number, err)
 		}
 	}
 	return cells, nil
+}
+
+// recordID checks a record and returns its id. Most records are replaced by later ones, so it avoids decoding them.
+func recordID(line []byte) (string, error) {
+	rest, ok := bytes.CutPrefix(line, []byte(`{"id":"`))
+	if id, _, _ := bytes.Cut(rest, []byte(`"`)); ok && !bytes.Contains(id, []byte(`\`)) && json.Valid(line) {
+		return string(id), nil
+	}
+	c, err := parseCell(line)
+	return c.ID, err
 }
 
 func parseCell(line []byte) (Cell, error) {

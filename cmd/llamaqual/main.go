@@ -25,6 +25,11 @@ type grammar struct {
 	Devices    devicesCmd    `cmd:"" help:"List the GPUs and drivers of this machine."`
 	Report     reportCmd     `cmd:"" help:"Print a stored run or a llama-bench file."`
 	Compare    compareCmd    `cmd:"" help:"Set runs, builds or llama-bench files side by side."`
+	Triage     triageCmd     `cmd:"" help:"Narrow a run's failures down, and write them up for a bug report."`
+	History    historyCmd    `cmd:"" help:"Show verdict and speed by night, and where each failure began."`
+	Merge      mergeCmd      `cmd:"" help:"Join the shards of a plan into one run."`
+	Init       initCmd       `cmd:"" help:"Write a commented plan from the builds, models and GPUs here."`
+	Cache      cacheCmd      `cmd:"" help:"List or prune the downloads, quants and saved answers."`
 	Check      checkCmd      `cmd:"" help:"Judge saved model output. It needs no engine."`
 	ProbeModel probeModelCmd `cmd:"" help:"Write a built-in model as a GGUF file."`
 	Version    versionCmd    `cmd:"" help:"Print llamaqual's version."`

@@ -22,8 +22,8 @@ type Input struct {
 
 // Options shape a comparison.
 type Options struct {
-	// By is the axis that forms the columns: run, build, model, quant, depth,
-	// prompt, gen or a setting. The default is run, or build for one input.
+	// By is the axis that forms the columns: run, host, build, model, quant,
+	// depth, prompt, gen or a setting. The default is run, or build for one input.
 	By string
 	// Slower is the loss of speed that counts as a regression. Zero means 0.05.
 	Slower float64
@@ -41,6 +41,8 @@ type Comparison struct {
 	Rows []Row    `json:"rows"`
 	// Stacks has the facts that differ, and any settings that the pairing passed over.
 	Stacks []results.Difference `json:"stacks"`
+	// Odd has the hosts that stand out, in a comparison of three or more by host.
+	Odd []Odd `json:"odd,omitempty"`
 }
 
 // A Column is one value of the axis.
@@ -160,7 +162,11 @@ func Runs(inputs []Input, opts Options) (*Comparison, error) {
 		// No names match, so each build gets a column of its own.
 		return Runs(inputs, Options{By: axisBuild, Slower: opts.Slower})
 	}
+	if c.By == axisHost {
+		c.findOdd(points)
+	}
 	c.judge()
 	c.diffStacks(points)
+	c.explainOdd()
 	return c, nil
 }

@@ -30,6 +30,10 @@ func (c *Comparison) judge() {
 	}
 	for _, p := range pairs {
 		verdict := p.entry.Verdict
+		if findings := p.entry.point.cell.Findings; len(findings) > 0 && results.Standing(findings) != verdict {
+			verdict = results.Standing(findings)
+			p.entry.Notes = append(slices.Clone(p.entry.Notes), "Waived: "+results.Worst(findings).Waived)
+		}
 		if verdict == results.Slower && len(p.retests()) > 0 {
 			verdict = results.Pass // The same retests decide again, by this comparison's limit.
 		}

@@ -11,6 +11,7 @@ import (
 
 const (
 	axisRun    = "run"
+	axisHost   = "host"
 	axisBuild  = "build"
 	axisModel  = "model"
 	axisQuant  = "quant"
@@ -23,7 +24,7 @@ const (
 )
 
 var (
-	leadingAxes  = []string{axisRun, axisBuild, axisModel, axisQuant, axisNGL}
+	leadingAxes  = []string{axisRun, axisHost, axisBuild, axisModel, axisQuant, axisNGL}
 	trailingAxes = []string{axisCase, axisDepth, axisPrompt, axisGen, axisRepeat}
 )
 
@@ -58,7 +59,7 @@ func place(axes map[string]string, except string) string {
 
 func collect(inputs []Input, by string) ([]*point, error) {
 	imported := slices.ContainsFunc(inputs, func(in Input) bool { return in.Run.Imported })
-	probed := (by == axisRun || by == axisBuild) && slices.ContainsFunc(inputs, probeFailed)
+	probed := (by == axisRun || by == axisHost || by == axisBuild) && slices.ContainsFunc(inputs, probeFailed)
 	var models catalog
 	var all []*point
 	var labels []string
@@ -81,6 +82,9 @@ func collect(inputs []Input, by string) ([]*point, error) {
 			points = append(points, probePoints(in.Run)...)
 		}
 		all = append(all, adopt(points, in.Run, label)...)
+	}
+	if by == axisHost {
+		placeHosts(all)
 	}
 	if imported {
 		relax(all, by)
@@ -140,7 +144,7 @@ func probePoints(run *results.Run) []*point {
 	var points []*point
 	for _, b := range run.Builds {
 		if slices.ContainsFunc(run.Cells, func(c results.Cell) bool { return c.Build == b.Name }) {
-			c := &results.Cell{ID: b.Name, Build: b.Name, Verdict: results.Worst(b.Findings).Verdict}
+			c := &results.Cell{ID: b.Name, Build: b.Name, Verdict: results.Worst(b.Findings).Verdict, Findings: b.Findings}
 			points = append(points, &point{cell: c, probe: true, axes: map[string]string{axisModel: "(first probe)"}})
 		}
 	}

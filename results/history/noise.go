@@ -40,7 +40,6 @@ func nightlyNoise(logs []float64, tonight *results.Samples) noise {
 	if tonight.Spread == nil {
 		assumed = loneNoise
 	}
-	logs = logs[max(0, len(logs)-noiseNights):]
 	changes := append(make([]float64, 0, len(logs)), assumed/madToDeviation)
 	for i := 1; i < len(logs); i++ {
 		changes = append(changes, math.Abs(logs[i]-logs[i-1])/math.Sqrt2)

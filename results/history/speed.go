@@ -49,7 +49,7 @@ func JudgeSpeed(past []*results.Run, tonight *results.Cell, slower float64, comp
 		for i, r := range series {
 			logs[i] = math.Log(r.speed.Median)
 		}
-		n := nightlyNoise(logs, own)
+		n := nightlyNoise(logs[max(0, len(logs)-noiseNights):], own)
 		held := standard(series, logs, metric, slower, n.deviation)
 		theirs := max(n.deviation, ownNoise(held.nights[len(held.nights)-1].speed)) * medianNoise(len(held.nights))
 		margin := critical(n.freedom, falseAlarms/float64(max(1, comparisons))) * math.Hypot(max(n.deviation, ownNoise(own)), theirs)
@@ -103,17 +103,17 @@ type level struct {
 }
 
 func (l level) String() string {
-	first, last := Name(l.nights[0].run), Name(l.nights[len(l.nights)-1].run)
+	first, last := name(l.nights[0].run), name(l.nights[len(l.nights)-1].run)
 	if len(l.nights) == 1 {
 		return "in the run " + first
 	}
 	return fmt.Sprintf("in the runs %s to %s", first, last)
 }
 
-// Name is what to call a run: its folder's name, else its start.
-func Name(run *results.Run) string {
-	if name := filepath.Base(run.Dir); name != "." && name != ".." {
-		return name
+// name is what to call a run: its folder's name, else its start.
+func name(run *results.Run) string {
+	if base := filepath.Base(run.Dir); base != "." && base != ".." {
+		return base
 	}
 	return run.Started.Format("2006-01-02 15:04")
 }

@@ -18,7 +18,9 @@ const plotLeft, plotRight, plotTop, plotBottom = 52.0, 388.0, 12.0, 196.0
 type lineChart struct {
 	Title, XLabel, YLabel string
 	// LogX needs every X above zero.
-	LogX   bool
+	LogX bool
+	// Dense leaves out the bars and shrinks the dots, for more points than they leave room for.
+	Dense  bool
 	Series []series
 }
 
@@ -34,6 +36,8 @@ type chartPoint struct {
 	Y, Low, High float64
 	// Failure, if set, says why there is no value. It breaks the line and leaves a cross on the axis.
 	Failure string
+	// Flag, if set, leaves such a cross under a value too.
+	Flag string
 }
 
 // A drawing is a chart in the coordinates of the SVG.
@@ -135,7 +139,12 @@ func (s series) draw(index int, aside float64, x, y func(float64) float64) drawn
 			pen = "M"
 			continue
 		}
-		tip += fmt.Sprintf("%s (%s to %s)", figure(p.Y), figure(p.Low), figure(p.High))
+		if p.Flag != "" {
+			d.Marks = append(d.Marks, mark{X: tenths(x(p.X) + aside), Y: plotBottom, Failed: true, Tip: tip + p.Flag})
+		}
+		if tip += figure(p.Y); p.Low != p.High {
+			tip += fmt.Sprintf(" (%s to %s)", figure(p.Low), figure(p.High))
+		}
 		d.Marks = append(d.Marks, mark{X: x(p.X), Y: y(p.Y), Low: y(p.Low), High: y(p.High), Tip: tip})
 		d.Path += fmt.Sprintf("%s%g %g", pen, x(p.X), y(p.Y))
 		pen = "L"

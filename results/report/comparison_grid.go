@@ -3,7 +3,6 @@ package report
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -50,7 +49,7 @@ func comparisonGrid(c *compare.Comparison) *grid {
 func columnLabels(c *compare.Comparison) []string {
 	var labels []string
 	for _, col := range c.Columns {
-		if slices.Contains([]string{"run", "build", "model", "quant"}, c.By) {
+		if slices.Contains([]string{"run", "host", "build", "model", "quant"}, c.By) {
 			labels = append(labels, col.Label)
 		} else {
 			labels = append(labels, c.By+"="+col.Label)
@@ -161,7 +160,28 @@ func comparisonSections(c *compare.Comparison) []*section {
 			unpaired.add("%s: only in %s", name, strings.Join(present, ", "))
 		}
 	}
-	return slices.DeleteFunc([]*section{slower, verdicts, unpaired}, func(s *section) bool { return s.lines == nil })
+	return slices.DeleteFunc([]*section{slower, verdicts, unpaired, oddSection(c)}, func(s *section) bool { return s.lines == nil })
+}
+
+func oddSection(c *compare.Comparison) *section {
+	s := &section{title: "Odd one out:"}
+	for _, odd := range c.Odd {
+		var ways []string
+		for _, way := range []struct {
+			n    int
+			text string
+		}{{odd.Verdicts, "has another verdict than most hosts in %s"}, {odd.Slower, "is slower than most hosts in %s"}, {odd.Faster, "is faster than most hosts in %s"}} {
+			if way.n > 0 {
+				ways = append(ways, fmt.Sprintf(way.text, counted(way.n, "cell")))
+			}
+		}
+		alone := ""
+		if len(odd.Facts) > 0 {
+			alone = " It alone differs in: " + strings.Join(odd.Facts, ", ") + "."
+		}
+		s.add("%s %s.%s", odd.Host, strings.Join(ways, " and "), alone)
+	}
+	return s
 }
 
 func untroubled(v results.Verdict) bool { return v == results.Pass || v == results.Unchecked }
@@ -185,8 +205,6 @@ func conclusion(c *compare.Comparison) string {
 	return fmt.Sprintf("No regression: no verdict turned bad, and no loss of more than %s was shown.", limit(c))
 }
 
-var hashPattern = regexp.MustCompile(`^[0-9a-f]{64}$`)
-
 // differenceGrid lays out what differs between stacks, with hashes cut short.
 func differenceGrid(labels []string, diffs []results.Difference) *grid {
 	g := &grid{columns: []column{{title: "what differs"}}}
@@ -196,10 +214,7 @@ func differenceGrid(labels []string, diffs []results.Difference) *grid {
 	for _, d := range diffs {
 		row := []string{d.Fact}
 		for _, value := range d.Values {
-			if hashPattern.MatchString(value) {
-				value = value[:12]
-			}
-			row = append(row, cmp.Or(value, "-"))
+			row = append(row, cmp.Or(results.ShortHash(value), "-"))
 		}
 		g.rows = append(g.rows, row)
 	}

@@ -46,6 +46,9 @@ func csvRow(c *results.Cell, settingNames []string) []string {
 		drift, limit = decimal(c.Numeric.Figure()), decimal(c.Numeric.Limit)
 	}
 	f := results.Worst(c.Findings)
+	if f.Waived != "" {
+		f.Detail += "; waived: " + f.Waived
+	}
 	return append(row, load, ctx, drift, limit,
 		spreadsheet(f.Check), spreadsheet(f.Detail), spreadsheet(f.Excerpt), spreadsheet(strings.Join(c.Notes, "; ")))
 }

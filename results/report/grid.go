@@ -39,6 +39,9 @@ func newGrid(run *results.Run) *grid {
 			g.columns = append(g.columns, col)
 		}
 	}
+	if len(run.Cells) == 0 {
+		g.columns = all[len(all)-1:] // An empty shard still gets a well-formed table.
+	}
 	for i := range run.Cells {
 		row := make([]string, len(g.columns))
 		for j, col := range g.columns {
@@ -130,7 +133,22 @@ func drift(c *results.Cell) string {
 }
 
 // verdict returns the cell's verdict with the numbers of its footnotes.
-func (g *grid) verdict(c *results.Cell) string { return string(c.Verdict) + g.marks(c.Notes) }
+func (g *grid) verdict(c *results.Cell) string {
+	label, _ := verdictLabel(c.Verdict, c.Findings)
+	return label + g.marks(c.Notes)
+}
+
+// verdictLabel marks a verdict as waived, after any lesser one that still stands, and returns its tone.
+func verdictLabel(v results.Verdict, findings []results.Finding) (label, class string) {
+	standing := results.Standing(findings)
+	switch {
+	case len(findings) == 0 || standing == v:
+		return string(v), tone(v)
+	case standing == results.Pass:
+		return string(v) + " (waived)", "neutral"
+	}
+	return fmt.Sprintf("%s, %s (waived)", standing, v), tone(standing)
+}
 
 // marks makes footnotes of the notes, and returns their numbers.
 func (g *grid) marks(notes []string) string {

@@ -12,6 +12,7 @@ import (
 // A runPage is what pages/run.html shows.
 type runPage struct {
 	Verdict, Tone, Dateline string
+	Notes                   []string
 	Builds                  []pageBuild
 	Matrix                  []matrixTable
 	Footnotes               []string
@@ -31,7 +32,7 @@ type pageBuild struct {
 type pageFailure struct {
 	Anchor, Name  string
 	Verdict       results.Verdict
-	Tone          string
+	Label, Tone   string
 	Findings      []results.Finding
 	Evidence, Log string
 }
@@ -40,7 +41,7 @@ var outcomeTones = map[results.Outcome]string{results.Qualified: "good", results
 
 func writeHTML(w io.Writer, run *results.Run) error {
 	page := runPage{
-		Verdict: closing(run), Tone: outcomeTones[run.Verdict], Dateline: run.Tool,
+		Verdict: closing(run), Tone: outcomeTones[run.Verdict], Dateline: run.Tool, Notes: runNotes(run),
 		Builds: pageBuilds(run), Charts: speedCharts(run), Differences: stackDifferences(run), Telemetry: telemetry(run),
 	}
 	if run.Imported {
@@ -78,8 +79,9 @@ func (p *runPage) addFailures(run *results.Run) map[*results.Cell]string {
 	anchors := map[*results.Cell]string{}
 	add := func(name string, findings []results.Finding) *pageFailure {
 		verdict := results.Worst(findings).Verdict
+		label, class := verdictLabel(verdict, findings)
 		p.Failures = append(p.Failures, pageFailure{
-			Anchor: fmt.Sprintf("finding-%d", len(p.Failures)+1), Name: name, Verdict: verdict, Tone: tone(verdict), Findings: findings,
+			Anchor: fmt.Sprintf("finding-%d", len(p.Failures)+1), Name: name, Verdict: verdict, Label: label, Tone: class, Findings: findings,
 		})
 		return &p.Failures[len(p.Failures)-1]
 	}

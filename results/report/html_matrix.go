@@ -24,7 +24,7 @@ type matrixRow struct {
 }
 
 type matrixCell struct {
-	Verdict results.Verdict
+	Verdict string
 	Tone    string
 	Marks   string
 	Speeds  []string
@@ -52,7 +52,8 @@ func matrixTables(run *results.Run, anchors map[*results.Cell]string, footnotes 
 			for _, group := range groupBy(alike, func(c *results.Cell) string { return c.Build }) {
 				row := matrixRow{Name: joined(group[0].Build, describe(differing, group[0])), Cells: make([]*matrixCell, len(t.Tests))}
 				for _, c := range group {
-					row.Cells[slices.Index(t.Tests, testName(c))] = &matrixCell{c.Verdict, tone(c.Verdict), footnotes.marks(c.Notes), cellFigures(c), anchors[c]}
+					label, class := verdictLabel(c.Verdict, c.Findings)
+					row.Cells[slices.Index(t.Tests, testName(c))] = &matrixCell{label, class, footnotes.marks(c.Notes), cellFigures(c), anchors[c]}
 				}
 				t.Rows = append(t.Rows, row)
 			}

@@ -26,7 +26,8 @@ type junitSuites struct {
 type junitSuite struct {
 	Name string `xml:"name,attr"`
 	junitCounts
-	Cases []junitCase `xml:"testcase"`
+	Cases  []junitCase `xml:"testcase"`
+	Output string      `xml:"system-out,omitempty"`
 }
 
 type junitCase struct {
@@ -49,7 +50,7 @@ type junitProblem struct {
 func writeJUnit(w io.Writer, run *results.Run) error {
 	all := junitSuites{Name: "llamaqual"}
 	for _, b := range run.Builds {
-		suite := junitSuite{Name: Plain(b.Name), Cases: junitCases(run, b.Name)}
+		suite := junitSuite{Name: Plain(b.Name), Cases: junitCases(run, b.Name), Output: plainLines(strings.Join(runNotes(run), "\n"))}
 		for i, c := range suite.Cases {
 			suite.Cases[i].Class = suite.Name
 			suite.count(c)
@@ -104,7 +105,7 @@ func junitCases(run *results.Run, build string) []junitCase {
 		cases = append(cases, test)
 	}
 	if run.Finished.IsZero() && !run.Imported {
-		cases = append(cases, junitCase{Name: "whole run", Error: &junitProblem{Type: string(results.Error), Message: "the run did not finish"}})
+		cases = append(cases, junitCase{Name: "whole run", Error: &junitProblem{Type: string(results.Error), Message: "the run did not finish", Text: plainLines(strings.Join(run.Notes, "\n"))}})
 	}
 	return cases
 }
@@ -117,7 +118,7 @@ func (c *junitCase) explain(r results.Reason) {
 		c.Failure = problem
 	case r.Outcome == results.Inconclusive:
 		c.Error = problem
-	case r.Finding.Verdict == results.Skipped:
+	case r.Finding.Verdict == results.Skipped, r.Finding.Waived != "":
 		c.Skipped = &junitProblem{Message: problem.Message}
 	default:
 		c.Output = strings.TrimSpace(problem.Message + "\n" + problem.Text + "\n" + c.Output)

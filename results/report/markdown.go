@@ -14,6 +14,9 @@ func writeMarkdown(w io.Writer, run *results.Run) error {
 	if line := closing(run); line != "" {
 		fmt.Fprintf(&b, "**%s**\n\n", line)
 	}
+	for _, note := range runNotes(run) {
+		fmt.Fprintf(&b, "%s\n\n", markdown(note))
+	}
 	b.WriteString(g.markdown())
 	for i, note := range g.footnotes {
 		fmt.Fprintf(&b, "\n\\[%d\\] %s\n", i+1, markdown(note))

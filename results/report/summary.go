@@ -40,7 +40,7 @@ func summarize(run *results.Run) []buildSummary {
 func (s *buildSummary) add(r results.Reason) {
 	i := slices.IndexFunc(s.faults, func(f fault) bool {
 		return (f.Cell == nil) == (r.Cell == nil) && f.Outcome == r.Outcome &&
-			f.Finding.Verdict == r.Finding.Verdict && f.Finding.Check == r.Finding.Check
+			f.Finding.Verdict == r.Finding.Verdict && f.Finding.Check == r.Finding.Check && f.Finding.Waived == r.Finding.Waived
 	})
 	if i < 0 {
 		s.faults = append(s.faults, fault{r, 1})
@@ -108,6 +108,18 @@ func (f fault) quotes() []string {
 		}
 	}
 	return lines
+}
+
+// runNotes says what concerns the whole run.
+func runNotes(run *results.Run) []string {
+	var notes []string
+	if s := run.Shard; s != nil {
+		notes = append(notes, fmt.Sprintf("This is shard %d/%d of its plan; merge the shards for a verdict on the whole.", s.Index, s.Count))
+	}
+	if run.BaselineRun != "" {
+		notes = append(notes, "The baseline is the run "+run.BaselineRun+".")
+	}
+	return append(notes, run.Notes...)
 }
 
 func closing(run *results.Run) string {

@@ -20,6 +20,14 @@ func Plain(s string) string {
 	return b.String()
 }
 
+// counted gives "1 cell" or "2 cells".
+func counted(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return strconv.Itoa(n) + " " + noun
+}
+
 // plainLines is Plain for text that keeps its line breaks.
 func plainLines(s string) string {
 	lines := strings.Split(s, "\n")

@@ -1,0 +1,160 @@
+package history
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/llamaqual/llamaqual/results"
+)
+
+// An Event is a failure or a step in speed that began on one night, in one or more cells of a build.
+type Event struct {
+	// Run is the first run that shows it, and Before the last in which the first of Cells did not, if any.
+	Run    string `json:"run"`
+	Before string `json:"before,omitempty"`
+	Build  string `json:"build"`
+	// Verdict is empty for a step in speed that no run was judged on. Check is then "pp" or "tg".
+	Verdict results.Verdict `json:"verdict,omitempty"`
+	Check   string          `json:"check"`
+	// Detail is the first cell's finding.
+	Detail string `json:"detail,omitempty"`
+	Waived string `json:"waived,omitempty"`
+	// Ratio is a step's new speed over the old, as a geometric mean over its cells.
+	Ratio float64 `json:"ratio,omitempty"`
+	// Cells are keys.
+	Cells []string `json:"cells"`
+	// Changes has the facts of the stack that differ, with their values in Before and in Run.
+	Changes []results.Difference `json:"changes"`
+	// Ended is the run by which every cell had recovered from a failure, if they have.
+	Ended string `json:"ended,omitempty"`
+
+	night, failing, recovered int
+}
+
+// An eventKey is what the cells of one event share.
+type eventKey struct {
+	night, build  int
+	verdict       results.Verdict
+	check, waived string
+	faster        bool
+}
+
+type chronicle struct {
+	*History
+	runs   []*results.Run
+	events map[eventKey]*Event
+}
+
+func (h *History) addEvents(runs []*results.Run, tracks []*track) {
+	c := chronicle{h, runs, map[eventKey]*Event{}}
+	for _, t := range tracks {
+		c.addFailures(t)
+		for _, metric := range metrics {
+			c.addSteps(t, metric, len(metrics)*len(tracks))
+		}
+	}
+	for _, e := range h.Events {
+		if e.Verdict != "" && e.failing == 0 {
+			e.Ended = h.Nights[e.recovered].Run
+		}
+	}
+	slices.SortStableFunc(h.Events, func(a, b *Event) int { return a.night - b.night })
+}
+
+// record adds a cell to its event. before is nil if the cell had not been judged until then.
+func (c chronicle) record(key eventKey, at sighting, before *sighting, detail string) *Event {
+	key.night, key.build = at.night, at.build
+	e := c.events[key]
+	if e == nil {
+		run := c.runs[at.night]
+		e = &Event{
+			Run: name(run), Build: run.Builds[at.build].Name, Verdict: key.verdict, Check: key.check, Detail: detail, Waived: key.waived,
+			Changes: []results.Difference{}, night: at.night,
+		}
+		if before != nil {
+			then := c.runs[before.night]
+			e.Before = name(then)
+			if then.Host != run.Host {
+				e.Changes = append(e.Changes, results.Difference{Fact: "host", Values: []string{then.Host, run.Host}})
+			}
+			e.Changes = append(e.Changes, results.DiffStacks(then.Builds[before.build].Stack, run.Builds[at.build].Stack)...)
+		}
+		c.events[key], c.Events = e, append(c.Events, e)
+	}
+	e.Cells = append(e.Cells, at.cell.Key)
+	return e
+}
+
+// addFailures starts an event for each finding that the cell did not have
+// already. A failure ends only on a night that could have shown it.
+func (c chronicle) addFailures(t *track) {
+	open := map[eventKey]*Event{}
+	var before *sighting
+	for i, s := range t.sightings {
+		seen := map[eventKey]bool{}
+		for _, f := range s.cell.Findings {
+			// One fault trips different checks from night to night.
+			kind := eventKey{verdict: f.Verdict}
+			if f.Verdict == results.Slower {
+				kind.check = f.Check
+			}
+			if seen[kind] = true; open[kind] == nil {
+				open[kind] = c.record(eventKey{verdict: f.Verdict, check: f.Check, waived: f.Waived}, s, before, f.Detail)
+				open[kind].failing++
+			}
+		}
+		if !s.cell.SpeedCounts() {
+			continue
+		}
+		for kind, e := range open {
+			if !seen[kind] {
+				e.failing, e.recovered = e.failing-1, max(e.recovered, s.night)
+				delete(open, kind)
+			}
+		}
+		before = &t.sightings[i]
+	}
+}
+
+// addSteps finds where the speed left its level by more than the run's limit:
+// by so much that one night shows it, or for long enough that several do.
+func (c chronicle) addSteps(t *track, metric string, comparisons int) {
+	sightings, logs := t.timed(metric)
+	if len(logs) < 2 {
+		return
+	}
+	n := nightlyNoise(logs, sightings[len(logs)-1].cell.Speed(metric))
+	oneNight := critical(n.freedom, falseAlarms/2/float64(comparisons))
+	anyNight := critical(n.freedom, falseAlarms/2/float64(comparisons*len(logs)))
+	start := 0
+	for i := 1; i < len(logs); i++ {
+		s, earlier, later := sightings[i], logs[max(start, i-levelNights):i], logs[i:min(len(logs), i+levelNights)]
+		old, limit := median(earlier), -math.Log(1-cmp.Or(c.runs[s.night].Slower, defaultSlower))
+		change, lasting := logs[i]-old, median(later)-old
+		theirs := max(n.deviation, ownNoise(sightings[i-1].cell.Speed(metric))) * medianNoise(len(earlier))
+		sudden := math.Abs(change)-limit > oneNight*math.Hypot(max(n.deviation, ownNoise(s.cell.Speed(metric))), theirs)
+		lasts := len(later) == levelNights && change/lasting > 0.5 &&
+			math.Abs(lasting) > max(limit, anyNight*math.Hypot(n.deviation*medianNoise(levelNights), theirs))
+		if !sudden && !lasts {
+			continue
+		}
+		if start = i; !sudden {
+			change = lasting
+		}
+		// A run's own finding already tells of the loss, and of the recovery from it.
+		if change < 0 && foundSlower(s.cell, metric) || change > 0 && foundSlower(sightings[i-1].cell, metric) && !foundSlower(s.cell, metric) {
+			continue
+		}
+		e := c.record(eventKey{check: metric, faster: change > 0}, s, &sightings[i-1], "")
+		cells := float64(len(e.Cells))
+		e.Ratio = math.Exp((math.Log(cmp.Or(e.Ratio, 1))*(cells-1) + change) / cells)
+	}
+}
+
+// defaultSlower is the limit for a run that states none.
+const defaultSlower = 0.05
+
+func foundSlower(c *results.Cell, metric string) bool {
+	return slices.ContainsFunc(c.Findings, func(f results.Finding) bool { return f.Verdict == results.Slower && f.Check == metric })
+}

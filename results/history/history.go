@@ -1,0 +1,184 @@
+package history
+
+import (
+	"math"
+	"slices"
+	"time"
+
+	"github.com/llamaqual/llamaqual/results"
+)
+
+// A History is what became of each build, night by night.
+type History struct {
+	Nights []Night `json:"nights"`
+	// Events are in the order of their first runs.
+	Events []*Event `json:"events"`
+	// Unreadable says why each run that is left out could not be read.
+	Unreadable []string `json:"unreadable,omitempty"`
+}
+
+// A Night is one run.
+type Night struct {
+	Run      string          `json:"run"`
+	Started  time.Time       `json:"started"`
+	Finished bool            `json:"finished"`
+	Host     string          `json:"host,omitempty"`
+	Shard    *results.Shard  `json:"shard,omitempty"`
+	Verdict  results.Outcome `json:"verdict"`
+	Builds   []Build         `json:"builds"`
+}
+
+// A Build is one build on one night.
+type Build struct {
+	Name string `json:"name"`
+	// Line is the first name of the build that this one stands for, the same on every night.
+	Line    string          `json:"line"`
+	Verdict results.Outcome `json:"verdict"`
+	Cells   int             `json:"cells"`
+	Passed  int             `json:"passed"`
+	Speeds
+	// Models has the speeds of each "model/quant".
+	Models map[string]Speeds `json:"models"`
+}
+
+// Speeds are geometric means over cells, in tokens per second, and nil where
+// no cell's speed counts. A cell that is absent or failed is taken to have
+// moved as the others did, so that it does not show as a change in speed.
+type Speeds struct {
+	PP *float64 `json:"pp,omitempty"`
+	TG *float64 `json:"tg,omitempty"`
+}
+
+// A track is one cell, or one build's first probe, through the nights.
+type track struct {
+	line, key, model string
+	sightings        []sighting
+}
+
+type sighting struct {
+	night, build int
+	cell         *results.Cell
+}
+
+const probeKey = "(first probe)"
+
+// Trace follows each cell through the runs, which are oldest first.
+func Trace(runs []*results.Run) *History {
+	h := &History{Nights: []Night{}, Events: []*Event{}}
+	lines := map[string]string{}
+	for i, run := range runs {
+		night := Night{Run: name(run), Started: run.Started, Finished: !run.Finished.IsZero(), Host: run.Host, Shard: run.Shard, Verdict: run.Verdict}
+		for _, b := range run.Builds {
+			if _, known := lines[b.Name]; !known {
+				lines[b.Name] = b.Name
+				// A lone build may be named after its night.
+				if i > 0 && len(run.Builds) == 1 && len(runs[i-1].Builds) == 1 {
+					lines[b.Name] = h.Nights[i-1].Builds[0].Line
+				}
+			}
+			line := lines[b.Name]
+			if slices.ContainsFunc(night.Builds, func(o Build) bool { return o.Line == line }) {
+				line = b.Name + " (2)"
+			}
+			night.Builds = append(night.Builds, Build{Name: b.Name, Line: line, Verdict: b.Verdict, Models: map[string]Speeds{}})
+		}
+		h.Nights = append(h.Nights, night)
+	}
+	tracks := h.follow(runs)
+	h.addSpeeds(tracks)
+	h.addEvents(runs, tracks)
+	return h
+}
+
+// follow sorts the cells into tracks, and counts them.
+func (h *History) follow(runs []*results.Run) []*track {
+	var tracks []*track
+	index := map[[2]string]*track{}
+	see := func(s sighting, model string) {
+		id := [2]string{h.Nights[s.night].Builds[s.build].Line, s.cell.Key}
+		if index[id] == nil {
+			index[id] = &track{line: id[0], key: id[1], model: model}
+			tracks = append(tracks, index[id])
+		}
+		index[id].sightings = append(index[id].sightings, s)
+	}
+	for night, run := range runs {
+		for i := range run.Cells {
+			c := &run.Cells[i]
+			at := slices.IndexFunc(run.Builds, func(b results.Build) bool { return b.Name == c.Build })
+			if at < 0 {
+				continue
+			}
+			b := &h.Nights[night].Builds[at]
+			if b.Cells++; c.Verdict == results.Pass {
+				b.Passed++
+			}
+			if !c.Pending || c.Verdict.Rejects() {
+				see(sighting{night, at, c}, c.Model+"/"+c.Quant)
+			}
+		}
+		for at, b := range run.Builds {
+			if len(b.Findings) > 0 || !run.Finished.IsZero() {
+				see(sighting{night, at, &results.Cell{Key: probeKey, Verdict: results.Worst(b.Findings).Verdict, Findings: b.Findings}}, "")
+			}
+		}
+	}
+	return tracks
+}
+
+// timed returns the sightings whose speed counts, and its logarithms.
+func (t *track) timed(metric string) (sightings []sighting, logs []float64) {
+	for _, s := range t.sightings {
+		if speed := countedSpeed(s.cell, metric); speed != nil {
+			sightings, logs = append(sightings, s), append(logs, math.Log(speed.Median))
+		}
+	}
+	return sightings, logs
+}
+
+type mean struct{ sum, n float64 }
+
+func (m mean) with(v float64) mean { return mean{m.sum + v, m.n + 1} }
+
+// addSpeeds gives each night the usual speed of all the cells, times how far that night's cells were from their own.
+func (h *History) addSpeeds(tracks []*track) {
+	type group struct{ line, model string }
+	type place struct {
+		group
+		night, build int
+	}
+	for _, metric := range metrics {
+		usual, moved := map[group]mean{}, map[place]mean{}
+		for _, t := range tracks {
+			sightings, logs := t.timed(metric)
+			if len(logs) == 0 {
+				continue
+			}
+			own := median(logs)
+			for _, g := range []group{{t.line, ""}, {t.line, t.model}} {
+				usual[g] = usual[g].with(own)
+				for i, s := range sightings {
+					at := place{g, s.night, s.build}
+					moved[at] = moved[at].with(logs[i] - own)
+				}
+			}
+		}
+		for at := range moved {
+			speed := math.Exp(usual[at.group].sum/usual[at.group].n + moved[at].sum/moved[at].n)
+			if b := &h.Nights[at.night].Builds[at.build]; at.model == "" {
+				b.Speeds = b.with(metric, speed)
+			} else {
+				b.Models[at.model] = b.Models[at.model].with(metric, speed)
+			}
+		}
+	}
+}
+
+func (s Speeds) with(metric string, speed float64) Speeds {
+	if metric == "pp" {
+		s.PP = &speed
+	} else {
+		s.TG = &speed
+	}
+	return s
+}

@@ -1,0 +1,160 @@
+package report
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/llamaqual/llamaqual/results"
+	"github.com/llamaqual/llamaqual/results/history"
+)
+
+var historyFormats = map[string]func(io.Writer, *history.History) error{
+	"table": writeHistoryTable,
+	"md":    writeHistoryMarkdown,
+	"json":  writeHistoryJSON,
+	"html":  writeHistoryHTML,
+}
+
+// HistoryFormats returns the names that WriteHistory takes.
+func HistoryFormats() []string { return slices.Sorted(maps.Keys(historyFormats)) }
+
+// WriteHistory writes a history in the named format.
+func WriteHistory(w io.Writer, h *history.History, format string) error {
+	write, ok := historyFormats[strings.ToLower(format)]
+	if !ok {
+		return fmt.Errorf("unknown format %q; use one of %s", format, strings.Join(HistoryFormats(), ", "))
+	}
+	return write(w, h)
+}
+
+const historyLegend = "Speeds are geometric means over the cells; a cell that failed or is absent does not move them."
+
+func writeHistoryTable(w io.Writer, h *history.History) error {
+	var b strings.Builder
+	b.WriteString(nightsGrid(h).terminal(TerminalWidth(w)) + "\n" + historyLegend + "\n")
+	for _, s := range historySections(h) {
+		b.WriteString("\n" + Plain(s.title) + "\n")
+		for _, line := range s.lines {
+			b.WriteString("  " + Plain(line) + "\n")
+		}
+	}
+	b.WriteString("\n" + Plain(historyClosing(h)) + "\n")
+	_, err := io.WriteString(w, b.String())
+	return err
+}
+
+func writeHistoryMarkdown(w io.Writer, h *history.History) error {
+	var b strings.Builder
+	fmt.Fprintf(&b, "**%s**\n\n%s\n%s\n", markdown(historyClosing(h)), nightsGrid(h).markdown(), historyLegend)
+	for _, s := range historySections(h) {
+		b.WriteString("\n" + markdown(s.title) + "\n\n")
+		for _, line := range s.lines {
+			b.WriteString("- " + markdown(line) + "\n")
+		}
+	}
+	_, err := io.WriteString(w, b.String())
+	return err
+}
+
+func writeHistoryJSON(w io.Writer, h *history.History) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(h)
+}
+
+func historyClosing(h *history.History) string {
+	if len(h.Nights) == 0 {
+		return "No runs"
+	}
+	qualified := 0
+	for _, n := range h.Nights {
+		if n.Verdict == results.Qualified {
+			qualified++
+		}
+	}
+	last := h.Nights[len(h.Nights)-1]
+	return fmt.Sprintf("Latest: %s is %s (%d of %s qualified)", last.Run, last.Verdict, qualified, counted(len(h.Nights), "run"))
+}
+
+func nightsGrid(h *history.History) *grid {
+	g := &grid{columns: []column{
+		{title: "run"}, {title: "started (UTC)"}, {title: "shard"}, {title: "host"}, {title: "build"}, {title: "passed", numeric: true},
+		{title: "pp t/s", numeric: true}, {title: "tg t/s", numeric: true}, {title: "verdict"},
+	}}
+	fleet := slices.ContainsFunc(h.Nights, func(n history.Night) bool { return n.Host != h.Nights[0].Host })
+	for _, n := range h.Nights {
+		var shard, host, unfinished string
+		if n.Shard != nil {
+			shard = fmt.Sprintf("%d/%d", n.Shard.Index, n.Shard.Count)
+		}
+		if fleet {
+			host = n.Host
+		}
+		if !n.Finished {
+			unfinished = " (unfinished)"
+		}
+		for _, b := range n.Builds {
+			g.rows = append(g.rows, []string{
+				n.Run, n.Started.UTC().Format("2006-01-02 15:04"), shard, host, b.Name, fmt.Sprintf("%d/%d", b.Passed, b.Cells),
+				optionalFigure(b.PP), optionalFigure(b.TG), string(b.Verdict) + unfinished,
+			})
+		}
+	}
+	g.dropEmptyColumns()
+	return g
+}
+
+func optionalFigure(v *float64) string {
+	if v == nil {
+		return ""
+	}
+	return figure(*v)
+}
+
+func historySections(h *history.History) []section {
+	var sections []section
+	for _, e := range h.Events {
+		sections = append(sections, eventSection(e))
+	}
+	if len(h.Unreadable) > 0 {
+		sections = append(sections, section{"Left out, as they cannot be read:", h.Unreadable})
+	}
+	return sections
+}
+
+func eventSection(e *history.Event) section {
+	where := "at " + e.Cells[0]
+	if len(e.Cells) > 1 {
+		where = fmt.Sprintf("in %d cells, first %s", len(e.Cells), where)
+	}
+	var s section
+	switch {
+	case e.Verdict != "":
+		s.title = fmt.Sprintf("%s: first bad run of %s: %s %s", e.Run, e.Build, e.Verdict, where)
+		s.add("%s: %s", e.Check, e.Detail)
+	default:
+		s.title = fmt.Sprintf("%s: %s of %s stepped by %s %s", e.Run, e.Check, e.Build, percent(e.Ratio), where)
+	}
+	if e.Waived != "" {
+		s.add("Waived: %s", e.Waived)
+	}
+	switch {
+	case e.Before == "":
+		s.add("No earlier run has a good result to compare its stack with.")
+	case len(e.Changes) == 0:
+		s.add("Nothing in the stack changed since %s.", e.Before)
+	}
+	for _, d := range e.Changes {
+		s.add("Changed since %s: %s, from %s to %s", e.Before, d.Fact,
+			cmp.Or(results.ShortHash(d.Values[0]), "absent"), cmp.Or(results.ShortHash(d.Values[1]), "absent"))
+	}
+	if e.Ended != "" {
+		s.add("Gone in %s.", e.Ended)
+	}
+	return s
+}
