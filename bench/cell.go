@@ -82,10 +82,23 @@ func (c *cell) length() int { return c.Depth + c.promptLength() }
 
 // byConstruction reports whether the cell's right output is known without a reference.
 func (c *cell) byConstruction() bool {
+	return c.model.Builtin != "" && !c.model.mute() && c.fineCache()
+}
+
+// tightly reports whether the cell's healthy noise is known to be far below the built-in models' limit.
+func (c *cell) tightly() bool {
+	return c.byConstruction() || c.model.mute() && c.model.Builtin != "probe" && c.fineCache()
+}
+
+// mute reports whether this is a built-in model at a quant that loses its answer, so that only numbers can judge it.
+func (m *model) mute() bool { return m.Builtin != "" && !probe.Recites(m.Builtin, m.Quant) }
+
+// fineCache reports whether the cache has eight bits or more.
+func (c *cell) fineCache() bool {
 	fine := func(key string) bool {
 		return slices.Contains([]string{"", "f32", "f16", "bf16", "q8_0"}, c.Options()[key])
 	}
-	return c.model.Builtin && probe.KnowsAnswer(c.model.Quant) && fine("cache_type_k") && fine("cache_type_v")
+	return fine("cache_type_k") && fine("cache_type_v")
 }
 
 func (c *cell) find(verdict results.Verdict, check, format string, args ...any) {

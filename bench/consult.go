@@ -69,7 +69,7 @@ func settle(ctx context.Context, r reference, c *cell, n int) error {
 
 // limits returns the drift at which a cell gets a warning, and that at which it is rejected.
 func (j *Job) limits(c *cell) (warn, reject float64) {
-	if c.byConstruction() {
+	if c.tightly() {
 		return check.ProbeLimit, check.ProbeLimit
 	}
 	return check.TrainedWarn, cmp.Or(j.matrix.MaxDrift, check.TrainedLimit)
@@ -83,7 +83,7 @@ func (j *Job) compareNumbers(ctx context.Context, r reference, c *cell) error {
 	if err != nil {
 		return err
 	}
-	d := check.Compare(*c.Trace, *theirs, !c.byConstruction())
+	d := check.Compare(*c.Trace, *theirs, !c.tightly())
 	if d == nil {
 		return excuse("too few log-probabilities could be compared")
 	}

@@ -71,7 +71,7 @@ func Prepare(ctx context.Context, m *matrix.Matrix, options Options) (*Job, erro
 	if err != nil {
 		return nil, err
 	}
-	j.probe = &model{ModelFile: &matrix.ModelFile{Name: "probe", Quant: probe.Quant, GGUF: probe, Builtin: true}}
+	j.probe = &model{ModelFile: &matrix.ModelFile{Name: "probe", Quant: probe.Quant, GGUF: probe, Builtin: "probe"}}
 	for _, spec := range m.Builds {
 		b, err := inspect(ctx, spec, probe, m.Timeout)
 		if err != nil {

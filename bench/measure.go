@@ -101,8 +101,11 @@ func (t *timings) add(c *cell, x *check.Exchange) {
 	r := x.Reply
 	t.tokens += r.Read + r.Generated
 	switch {
-	case r.Invalid != "":
+	case r.Invalid != "" && len(x.Symptoms) > 0:
 		return // The server gives no timings with its refusal, and the output's check has the cause.
+	case r.Invalid != "":
+		t.dropped = "past the known answer the model wrote half a character, and the server gave no timings"
+		return
 	case r.Read != c.promptLength():
 		t.dropped = fmt.Sprintf("the engine read %d prompt tokens where %d were due", r.Read, c.promptLength())
 		return

@@ -7,8 +7,10 @@ import (
 	"strings"
 
 	"github.com/llamaqual/llamaqual/bench/internal/recital"
+	"github.com/llamaqual/llamaqual/engine"
 	"github.com/llamaqual/llamaqual/engine/cache"
 	"github.com/llamaqual/llamaqual/engine/gguf"
+	"github.com/llamaqual/llamaqual/engine/probe"
 	"github.com/llamaqual/llamaqual/matrix"
 	"github.com/llamaqual/llamaqual/results"
 )
@@ -74,7 +76,7 @@ func (j *Job) readyModel(ctx context.Context, m *model) (err error) {
 	name := fmt.Sprintf("%s-%s-%.16s.gguf", m.Name, m.Quant, m.hash)
 	path, err := cache.File("models", name, func(path string) error {
 		j.meter.doing("making %s", m)
-		m.unmade = m.maker.Quantize(ctx, m.GGUF.Files[0], path, m.Quant)
+		m.unmade = m.quantize(ctx, path)
 		return m.unmade
 	})
 	switch {
@@ -90,6 +92,16 @@ func (j *Job) readyModel(ctx context.Context, m *model) (err error) {
 	m.ToMake = false
 	m.hash, err = hashParts(m.GGUF.Files)
 	return err
+}
+
+func (m *model) quantize(ctx context.Context, target string) (err error) {
+	imatrix := ""
+	if m.Builtin != "" && probe.NeedsImatrix(m.Quant) {
+		if imatrix, err = engine.Imatrix(m.Builtin); err != nil {
+			return err
+		}
+	}
+	return m.maker.Quantize(ctx, m.GGUF.Files[0], target, m.Quant, imatrix)
 }
 
 // hashParts returns one file's SHA-256, or a digest of those of several parts.
@@ -109,8 +121,17 @@ func hashParts(paths []string) (string, error) {
 
 func (m *model) describe() results.Model {
 	g := m.GGUF
+	var types []string
+	for _, t := range g.Tensors {
+		// Every file has its norms in f32, and embeddings are only looked up.
+		if t.Type != "" && !strings.Contains(t.Name, "norm") && !strings.Contains(t.Name, "gate_inp") && t.Name != "token_embd.weight" && !m.ToMake {
+			types = append(types, t.Type)
+		}
+	}
+	slices.Sort(types)
 	return results.Model{
-		Name: m.Name, Quant: m.Quant, Path: g.Files[0], SHA256: m.hash, Builtin: m.Builtin,
+		WeightTypes: slices.Compact(types), Traits: probe.Traits(m.Builtin),
+		Name: m.Name, Quant: m.Quant, Path: g.Files[0], SHA256: m.hash, Builtin: m.Builtin != "",
 		Type:  strings.Join(strings.Fields(g.Arch+" "+g.SizeLabel+" "+m.Quant), " "),
 		Bytes: g.Bytes, Params: g.Params, Layers: g.Layers + 1,
 	}

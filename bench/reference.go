@@ -219,7 +219,7 @@ func (r *liveReference) opinion(ctx context.Context, c *cell, x *check.Exchange)
 		return nil, err
 	}
 	o := check.Consider(x, reply, c.model.GGUF)
-	if len(x.Symptoms) == 0 || !o.Undecided(x) || withImage || len(x.Reply.Tokens) != x.Reply.Generated {
+	if len(x.Symptoms) == 0 || !o.Undecided(x) || withImage || !x.HasAllTokens() {
 		return o, nil
 	}
 	o.Departure, err = ask(ctx, r, c, []any{request, x.Reply.Tokens}, false, func(ctx context.Context, s *session) (*check.Departure, error) {

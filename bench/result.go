@@ -91,6 +91,9 @@ func judgeSilence(cells []*cell) {
 		}
 	}
 	for _, c := range cells {
+		if c.model.mute() && c.Record.Pending && c.Record.Numeric == nil && c.result().Verdict == results.Pass {
+			c.find(results.Skipped, check.KnownAnswer, "the model loses its answer at %s, so only numbers can judge it, and %s", c.model.Quant, cmp.Or(c.Unasked, "there were none"))
+		}
 		if right, missed := c.recitals(); right > 0 || missed == 0 || !c.Record.Pending {
 			continue
 		}

@@ -137,6 +137,9 @@ func (s *session) askFor(ctx context.Context, c *cell, x *check.Exchange) error 
 // recital returns the exchange for generating gen tokens after a prompt.
 func (s *session) recital(ctx context.Context, c *cell, name string, p recital.Prompt, gen int) (x *check.Exchange, err error) {
 	answer := p.Answer[:min(len(p.Answer), gen)]
+	if c.model.mute() {
+		answer = nil
+	}
 	x = &check.Exchange{Name: name, Request: engine.Request{Tokens: p.Tokens, Generate: gen},
 		Length: len(p.Tokens), Known: len(answer), Exact: c.byConstruction()}
 	if len(answer) > 0 {

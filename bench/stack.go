@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"cmp"
 	"maps"
 	"path/filepath"
 	"regexp"
@@ -52,13 +53,13 @@ func describeDevices(machine devices.Inventory, listed []engine.Device, loaded *
 	for i, d := range listed {
 		if loaded != nil {
 			if at := slices.IndexFunc(loaded.Devices, func(l engine.Device) bool { return l.Name == d.Name }); at >= 0 {
-				d.PCI = loaded.Devices[at].PCI
+				d.PCI, d.Arch = loaded.Devices[at].PCI, loaded.Devices[at].Arch
 			}
 		}
-		described[i] = results.Device{Name: d.Name, Description: d.Description, PCI: d.PCI, MemoryBytes: d.MemoryBytes, Software: !isHardware(d)}
+		described[i] = results.Device{Name: d.Name, Description: d.Description, PCI: d.PCI, Arch: d.Arch, MemoryBytes: d.MemoryBytes, Software: !isHardware(d)}
 		// The probes ran without the build's environment, so a software driver that they saw may be another.
 		if gpu, ok := machine.Find(d.Description, d.PCI); ok && !gpu.Software {
-			described[i].PCI, described[i].Arch, described[i].Driver, described[i].Runtime = gpu.PCI, gpu.Arch, gpu.Driver, gpu.Runtime
+			described[i].PCI, described[i].Arch, described[i].Driver, described[i].Runtime = gpu.PCI, cmp.Or(gpu.Arch, d.Arch), gpu.Driver, gpu.Runtime
 		}
 	}
 	return described

@@ -57,7 +57,7 @@ func (s *session) warmUp(ctx context.Context, c *cell) error {
 	if err := s.ask(ctx, x); err != nil || x.Visible() {
 		return err
 	}
-	if x.Known == 0 {
+	if len(p.Answer) == 0 {
 		c.note("the prompt is too short to hold a passage, so its answer is not known")
 		return nil
 	}

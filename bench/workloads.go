@@ -44,7 +44,7 @@ func workloadCell(cells []*cell) *cell {
 // runWorkloads runs the plan's extra workloads for one build and model file.
 func (j *Job) runWorkloads(ctx context.Context, cells []*cell) error {
 	c := workloadCell(cells)
-	if c == nil || c.Worked || !c.Record.Pending || len(j.matrix.Workloads) == 0 {
+	if c == nil || c.Worked || !c.Record.Pending || c.model.mute() || len(j.matrix.Workloads) == 0 {
 		return nil
 	}
 	if j.options.Shard != nil && !j.topOfPlan(c) {

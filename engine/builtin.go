@@ -12,9 +12,12 @@ import (
 	"github.com/llamaqual/llamaqual/engine/probe"
 )
 
-// Probe returns the probe model, from the cache.
-func Probe() (*gguf.Model, error) {
-	path, err := generated("probe-F16", probe.Write)
+// Probe returns the plain probe model, from the cache.
+func Probe() (*gguf.Model, error) { return Builtin("probe") }
+
+// Builtin returns a member of the probe's family, from the cache.
+func Builtin(name string) (*gguf.Model, error) {
+	path, err := generated(name+"-F16", ".gguf", func(w io.Writer) error { return probe.WriteNamed(w, name) })
 	if err != nil {
 		return nil, err
 	}
@@ -22,16 +25,23 @@ func Probe() (*gguf.Model, error) {
 }
 
 // ProbeProjector returns the path of the probe's image projector, in the cache.
-func ProbeProjector() (string, error) { return generated("probe-mmproj", probe.WriteProjector) }
+func ProbeProjector() (string, error) {
+	return generated("probe-mmproj", ".gguf", probe.WriteProjector)
+}
+
+// Imatrix returns the path of a built-in model's importance matrix, in the cache.
+func Imatrix(name string) (string, error) {
+	return generated(name+"-imatrix", ".dat", func(w io.Writer) error { return probe.WriteImatrix(w, name) })
+}
 
 // generated names the file by its content, so that no release is served another's.
-func generated(name string, write func(io.Writer) error) (string, error) {
+func generated(name, extension string, write func(io.Writer) error) (string, error) {
 	var content bytes.Buffer
 	if err := write(&content); err != nil {
 		return "", err
 	}
 	sum := sha256.Sum256(content.Bytes())
-	return cache.File("models", fmt.Sprintf("%s-%x.gguf", name, sum[:8]), func(path string) error {
+	return cache.File("models", fmt.Sprintf("%s-%x%s", name, sum[:8], extension), func(path string) error {
 		return os.WriteFile(path, content.Bytes(), 0o644)
 	})
 }

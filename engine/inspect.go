@@ -39,8 +39,10 @@ type Engine struct {
 type Device struct {
 	Name, Description string
 	// PCI is known only once a model has been loaded, and only from newer builds.
-	PCI         string
-	MemoryBytes int64
+	PCI string
+	// Arch is the gfx target or compute capability that the backend printed at a load. HSA_OVERRIDE_GFX_VERSION changes it.
+	Arch                   string
+	MemoryBytes, FreeBytes int64
 }
 
 // minStartTime allows for loading large GPU libraries from a cold disk, however short the plan's timeout.
@@ -92,8 +94,8 @@ func (e *Engine) tryLoad(ctx context.Context, trial *gguf.Model) error {
 var (
 	helpLine         = regexp.MustCompile(`(?m)^(-[\w-]+(?:, *-[\w-]+)*).*`)
 	versionLine      = regexp.MustCompile(`version: ([^\r\n]+)\s+built with ([^\r\n]+)`)
-	deviceLine       = regexp.MustCompile(`(?m)^\s+(\S+): (.*) \((\d+) MiB, \d+ MiB free\)`)
-	backendComplaint = regexp.MustCompile(`failed to initialize (CUDA|ROCm)[^\r\n]*|ggml_vulkan: (No devices found|Error)[^\r\n]*|failed to load [^\r\n]*ggml-[^\r\n]*`)
+	deviceLine       = regexp.MustCompile(`(?m)^\s+(\S+): (.*) \((\d+) MiB, (\d+) MiB free\)`)
+	backendComplaint = regexp.MustCompile(`failed to initialize (CUDA|ROCm)[^\r\n]*|ggml_vulkan: (No devices found|Error)[^\r\n]*|no usable GPU found|failed to load [^\r\n]*ggml-[^\r\n]*`)
 )
 
 func parseHelp(help string) map[string]string {
@@ -111,11 +113,15 @@ func parseDevices(listing string) []Device {
 	var devices []Device
 	for _, m := range deviceLine.FindAllStringSubmatch(listing, -1) {
 		if !isHostMemory(m[1]) {
-			mib, _ := strconv.ParseInt(m[3], 10, 64)
-			devices = append(devices, Device{Name: m[1], Description: m[2], MemoryBytes: mib << 20})
+			devices = append(devices, Device{Name: m[1], Description: m[2], MemoryBytes: mebibytes(m[3]), FreeBytes: mebibytes(m[4])})
 		}
 	}
 	return devices
+}
+
+func mebibytes(number string) int64 {
+	mib, _ := strconv.ParseFloat(number, 64)
+	return int64(mib * (1 << 20))
 }
 
 // A backend shows as a library or, in a static build, by its devices or its complaint.

@@ -21,7 +21,8 @@ type Placement struct {
 }
 
 var (
-	usingDevice = regexp.MustCompile(`using device (\S+) \((.*?)\)(?: \(([[:xdigit:]]+:[[:xdigit:]:.]+(?:-v\d+)?|unknown id)\))? - \d+ MiB free`)
+	usingDevice = regexp.MustCompile(`using device (\S+) \((.*?)\)(?: \(([[:xdigit:]]+:[[:xdigit:]:.]+(?:-v\d+)?|unknown id)\))? - (\d+) MiB free`)
+	archLine    = regexp.MustCompile(`Device (\d+): .*?, (?:(gfx\w+)|compute capability ([\d.]+))`)
 	offloadLine = regexp.MustCompile(`offloaded (\d+)/(\d+) layers to GPU`)
 	bufferLine  = regexp.MustCompile(`(\S+) model buffer size = +([\d.]+) MiB`)
 	flashLine   = regexp.MustCompile(`flash_attn += (\w+)|Flash Attention was auto, set to (\w+)`)
@@ -32,6 +33,13 @@ func parsePlacement(text string) *Placement {
 	p := &Placement{Buffers: map[string]int64{}}
 	for line := range strings.Lines(text) {
 		p.read(line)
+	}
+	for _, m := range archLine.FindAllStringSubmatch(text, -1) {
+		for i, d := range p.Devices {
+			if d.Name == "CUDA"+m[1] || d.Name == "ROCm"+m[1] {
+				p.Devices[i].Arch = m[2] + m[3]
+			}
+		}
 	}
 	if len(p.Buffers) == 0 {
 		return nil
@@ -44,14 +52,13 @@ func (p *Placement) read(line string) {
 		clear(p.Buffers)
 	} else if m := usingDevice.FindStringSubmatch(line); m != nil {
 		p.Devices = slices.DeleteFunc(p.Devices, func(d Device) bool { return d.Name == m[1] })
-		p.Devices = append(p.Devices, Device{Name: m[1], Description: m[2], PCI: strings.TrimPrefix(m[3], "unknown id")})
+		p.Devices = append(p.Devices, Device{Name: m[1], Description: m[2], PCI: strings.TrimPrefix(m[3], "unknown id"), FreeBytes: mebibytes(m[4])})
 	} else if m := offloadLine.FindStringSubmatch(line); m != nil && p.onlyTrial() {
 		p.Offloaded, _ = strconv.Atoi(m[1])
 		p.Layers, _ = strconv.Atoi(m[2])
 	} else if m := bufferLine.FindStringSubmatch(line); m != nil {
 		// A split model logs one line for each part.
-		mib, _ := strconv.ParseFloat(m[2], 64)
-		p.Buffers[m[1]] += int64(mib * (1 << 20))
+		p.Buffers[m[1]] += mebibytes(m[2])
 	} else if m := flashLine.FindStringSubmatch(line); m != nil {
 		p.FlashAttn, _ = onOff(m[1] + m[2])
 	}

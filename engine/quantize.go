@@ -26,7 +26,7 @@ func (b Build) Quants(ctx context.Context) ([]string, error) {
 	help, err := b.run(ctx, minStartTime, b.quantizer(), "--help") // It exits with 1 after its help.
 	var quants []string
 	for _, m := range quantLine.FindAllStringSubmatch(help, -1) {
-		if m[2] == "" {
+		if m[2] == "" && m[1] != "COPY" {
 			quants = append(quants, m[1])
 		}
 	}
@@ -38,9 +38,13 @@ func (b Build) Quants(ctx context.Context) ([]string, error) {
 
 var quantizeError = line(`failed to quantize:|[Ii]mportance matrix`)
 
-// Quantize writes source, converted to the given type, to target.
-func (b Build) Quantize(ctx context.Context, source, target, quant string) error {
-	output, err := b.run(ctx, quantizeSilence, b.quantizer(), source, target, quant)
+// Quantize writes source, converted to the given type, to target. imatrix may be empty.
+func (b Build) Quantize(ctx context.Context, source, target, quant, imatrix string) error {
+	args := []string{source, target, quant}
+	if imatrix != "" {
+		args = append([]string{"--imatrix", imatrix}, args...)
+	}
+	output, err := b.run(ctx, quantizeSilence, b.quantizer(), args...)
 	if said := quantizeError.FindString(output); err != nil && said != "" {
 		return fmt.Errorf("llama-quantize: %s", quoteLine(said))
 	} else if err != nil {

@@ -138,7 +138,7 @@ func (s *Server) loadLog() string {
 }
 
 // shaderTime allows for a driver's compiling its kernels, in silence, when they are first used.
-const shaderTime = 3 * time.Minute
+const shaderTime = 5 * time.Minute
 
 func (s *Server) patience() time.Duration {
 	if !s.warm.Load() && len(s.engine.Devices) > 0 && s.settings.Options["device"] != "none" {

@@ -12,16 +12,18 @@ import (
 	"github.com/llamaqual/llamaqual/engine"
 	"github.com/llamaqual/llamaqual/engine/fetch"
 	"github.com/llamaqual/llamaqual/engine/gguf"
+	"github.com/llamaqual/llamaqual/engine/probe"
 )
 
 // A ModelFile is one quant of one model.
 type ModelFile struct {
 	Name, Quant string
 	// GGUF is the file's header or, while ToMake is set, that of the file to make it from.
-	GGUF    *gguf.Model
-	ToMake  bool
-	MMProj  string
-	Builtin bool
+	GGUF   *gguf.Model
+	ToMake bool
+	MMProj string
+	// Builtin names the member of the probe's family that this is, or is empty for a user's file.
+	Builtin string
 
 	// blame says where the plan asked for this quant.
 	blame func(error) error
@@ -30,7 +32,7 @@ type ModelFile struct {
 // Blame prefixes err with where the plan asked for this quant.
 func (f *ModelFile) Blame(err error) error { return f.blame(err) }
 
-var builtins = []string{"probe"}
+var builtins = probe.Names()
 
 // noProjector as mmproj leaves out the projector that a repository has.
 const noProjector = "none"
@@ -116,11 +118,11 @@ func builtinFiles(written string) ([]*ModelFile, error) {
 	if !ok {
 		return nil, unknownName("built-in model", written, builtins)
 	}
-	model, err := engine.Probe()
+	model, err := engine.Builtin(name)
 	if err != nil {
 		return nil, err
 	}
-	return []*ModelFile{{Name: name, Quant: model.Quant, GGUF: model, Builtin: true}}, nil
+	return []*ModelFile{{Name: name, Quant: model.Quant, GGUF: model, Builtin: name}}, nil
 }
 
 func (p *Plan) projector(spec *ModelSpec, pending *downloads) (path string, err error) {

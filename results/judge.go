@@ -101,16 +101,28 @@ func (r *Run) weigh(f Finding) Outcome {
 type coverage struct {
 	baselineKeys map[string]bool
 	buildModels  map[[2]string]bool
+	// A build need not know every built-in model: they count as one, under no name.
+	builtin map[string]bool
+}
+
+func (ran coverage) pair(c *Cell) [2]string {
+	if ran.builtin[c.Model] {
+		return [2]string{c.Build}
+	}
+	return [2]string{c.Build, c.Model}
 }
 
 func (r *Run) coverage() coverage {
-	ran := coverage{map[string]bool{}, map[[2]string]bool{}}
+	ran := coverage{map[string]bool{}, map[[2]string]bool{}, map[string]bool{}}
+	for _, m := range r.Models {
+		ran.builtin[m.Name] = m.Builtin
+	}
 	for i := range r.Cells {
 		c := &r.Cells[i]
 		if c.Verdict == Skipped || c.Verdict == Error {
 			continue
 		}
-		ran.buildModels[[2]string{c.Build, c.Model}] = true
+		ran.buildModels[ran.pair(c)] = true
 		if c.Build == r.Baseline && !c.Verdict.WorseThan(Corrupt) {
 			ran.baselineKeys[c.Key] = true
 		}
@@ -122,7 +134,7 @@ func (ran coverage) weighSkip(c *Cell) (Outcome, string) {
 	switch {
 	case ran.baselineKeys[c.Key] || c.BaselineRan:
 		return Rejected, "the baseline ran it"
-	case !ran.buildModels[[2]string{c.Build, c.Model}]:
+	case !ran.buildModels[ran.pair(c)]:
 		return Inconclusive, "no cell of this model was judged"
 	}
 	return Qualified, ""

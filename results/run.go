@@ -77,4 +77,8 @@ type Model struct {
 	Params int64  `json:"params,omitempty"`
 	// Layers counts the output layer too, as -ngl does.
 	Layers int `json:"layers,omitempty"`
+	// WeightTypes are the tensor types of its matrices: most quants are mixtures.
+	WeightTypes []string `json:"weight_types,omitempty"`
+	// Traits are what sets a built-in model apart from its family, such as its head size.
+	Traits map[string]string `json:"traits,omitempty"`
 }

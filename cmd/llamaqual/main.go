@@ -15,11 +15,13 @@ import (
 
 	"github.com/alecthomas/kong"
 
+	"github.com/llamaqual/llamaqual/engine/probe"
 	"github.com/llamaqual/llamaqual/results"
 	"github.com/llamaqual/llamaqual/results/report"
 )
 
 type grammar struct {
+	Selftest   selftestCmd   `cmd:"" help:"Qualify a build and its driver on built-in models, with nothing to download."`
 	Run        runCmd        `cmd:"" help:"Run a matrix of builds, models and settings, and give a verdict."`
 	Bench      benchCmd      `cmd:"" passthrough:"" help:"Run llama-bench's tests with its flags, and check their output."`
 	Devices    devicesCmd    `cmd:"" help:"List the GPUs and drivers of this machine."`
@@ -93,6 +95,7 @@ func newParser(ctx context.Context, c console) *kong.Kong {
 			"Exit codes: 0 qualified, 1 rejected, 2 wrong input (nothing ran), 3 inconclusive."),
 		kong.Writers(c.out, c.err), kong.Bind(c), kong.BindTo(ctx, (*context.Context)(nil)),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true}),
+		kong.Vars{"probes": strings.Join(probe.Names(), ", ")},
 		kong.Vars{"formats": strings.Join(report.Formats(), ", "), "comparisons": strings.Join(report.ComparisonFormats(), ", ")},
 	)
 }

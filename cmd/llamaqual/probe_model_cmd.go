@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 
 	"github.com/llamaqual/llamaqual/engine/probe"
@@ -11,13 +12,14 @@ import (
 
 type probeModelCmd struct {
 	Out       string `required:"" placeholder:"FILE" help:"The file to write."`
+	Name      string `default:"probe" enum:"${probes}" help:"One of ${probes}."`
 	Projector bool   `help:"Write the probe's image projector, for --mmproj."`
 }
 
 func (probeModelCmd) Help() string { return examples("llamaqual probe-model --out probe.gguf") }
 
 func (p *probeModelCmd) Run() error {
-	write := probe.Write
+	write := func(w io.Writer) error { return probe.WriteNamed(w, p.Name) }
 	if p.Projector {
 		write = probe.WriteProjector
 	}

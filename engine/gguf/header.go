@@ -167,7 +167,7 @@ func (h *header) sizeTensors(dataStart, fileSize int64) error {
 			room = h.tensors[i+1].offset - t.offset
 		}
 		if block, known := blocks[t.kind]; known {
-			t.Bytes = t.elements / block.weights * block.bytes
+			t.Bytes, t.Type = t.elements/block.weights*block.bytes, block.name
 		} else {
 			t.Bytes = max(room, min(t.elements, 1))
 		}

@@ -40,6 +40,8 @@ type Model struct {
 type Tensor struct {
 	Name  string
 	Bytes int64
+	// Type is ggml's name for it, such as "q4_K", or empty for a newer one.
+	Type string
 }
 
 // Open reads the headers of a model in GGUF version 2 or 3. A split model is

@@ -93,7 +93,7 @@ func TestRoundTrip(t *testing.T) {
 			rows, columns, width := 1+r.IntN(9), 1+r.IntN(9), 2+2*r.IntN(2)
 			name, n := fmt.Sprint(word(), i), rows*columns
 			tensors = append(tensors, Weights{name, []int{rows, columns}, make([]float32, n), width == 2})
-			want.Tensors = append(want.Tensors, Tensor{name, int64(n * width)})
+			want.Tensors = append(want.Tensors, Tensor{name, int64(n * width), map[int]string{2: "f16", 4: "f32"}[int(width)]})
 			want.Params += int64(n)
 			want.Bytes += int64(n * width)
 		}
@@ -138,7 +138,7 @@ func TestVersion2(t *testing.T) {
 func TestTensorSizes(t *testing.T) {
 	for kind, want := range map[uint32]int64{12: 144, 8: 272, 999: 1024} {
 		m := open(t, patch(patch(sample(t), "first", typeAt, kind), "second", typeAt, kind))
-		if !slices.Equal(m.Tensors, []Tensor{{"first", want}, {"second", want}}) {
+		if !slices.Equal(m.Tensors, []Tensor{{"first", want, m.Tensors[0].Type}, {"second", want, m.Tensors[0].Type}}) {
 			t.Errorf("type %d: %v, want %d bytes each", kind, m.Tensors, want)
 		}
 	}

@@ -15,7 +15,7 @@ import (
 )
 
 // Results are tied to a model's hash, so machines must agree on every byte.
-// After a deliberate change, confirm the quants of KnowsAnswer on real engines.
+// After a deliberate change, confirm the quants of Recites on real engines.
 func TestFilesAreTheSameEverywhere(t *testing.T) {
 	for want, write := range map[string]func(io.Writer) error{
 		"7fe9673d13ca9936b675e2b1836f25f217afcfd7d55cc32453343bc6143cb768": Write,
@@ -89,10 +89,10 @@ func TestLookBackHoldsOverTheTrainedContext(t *testing.T) {
 	}
 }
 
-func TestKnowsAnswer(t *testing.T) {
+func TestPlainProbeRecites(t *testing.T) {
 	for quant, want := range map[string]bool{"F16": true, "q4_k_m": true, "IQ1_S": false, "": false} {
-		if KnowsAnswer(quant) != want {
-			t.Errorf("KnowsAnswer(%q) is not %v", quant, want)
+		if Recites("probe", quant) != want {
+			t.Errorf("Recites(%q) is not %v", quant, want)
 		}
 	}
 }

@@ -29,6 +29,3 @@ func Recites(name, quant string) bool {
 	quant = strings.ToUpper(quant)
 	return slices.Contains(recitingQuants, quant) || !d.sparse && slices.Contains(denseRecitingQuants, quant)
 }
-
-// KnowsAnswer is [Recites] for the plain probe.
-func KnowsAnswer(quant string) bool { return Recites(standard.name, quant) }

@@ -113,10 +113,15 @@ func splitType(modelType string) (name, quant string) {
 	return m[1], strings.ToUpper(m[2] + "_" + m[3])
 }
 
+type modelKey struct {
+	Name, Quant, Path string
+	Bytes             int64
+}
+
 // addModels names each model by its type, which every format has. Two files
 // of one type are told apart by their file names, or else by their order.
 func addModels(run *results.Run, records []record) {
-	index, of, alike := map[results.Model]int{}, make([]int, len(records)), map[[2]string]int{}
+	index, of, alike := map[modelKey]int{}, make([]int, len(records)), map[[2]string]int{}
 	for i, r := range records {
 		m := results.Model{Type: r.values["model_type"], Path: r.values["model_filename"]}
 		m.Name, m.Quant = splitType(m.Type)
@@ -124,7 +129,7 @@ func addModels(run *results.Run, records []record) {
 		m.Bytes, _ = count(r.values["model_size"])
 		m.Params, _ = count(r.values["model_n_params"])
 		// One file can be in another folder, or be sized otherwise, for each build.
-		identity := results.Model{Name: m.Name, Quant: m.Quant, Bytes: m.Bytes}
+		identity := modelKey{Name: m.Name, Quant: m.Quant, Bytes: m.Bytes}
 		if m.Path != "" {
 			identity.Path, identity.Bytes = stem(m.Path), 0
 		}

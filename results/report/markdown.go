@@ -21,6 +21,9 @@ func writeMarkdown(w io.Writer, run *results.Run) error {
 	for i, note := range g.footnotes {
 		fmt.Fprintf(&b, "\n\\[%d\\] %s\n", i+1, markdown(note))
 	}
+	if covered := coverageGrid(run); covered != nil {
+		b.WriteString("\n" + covered.markdown() + "\n" + tinySpeeds + "\n")
+	}
 	for _, s := range summarize(run) {
 		fmt.Fprintf(&b, "\n%s\n", markdown(s.headline))
 		for _, note := range s.notes {

@@ -26,6 +26,9 @@ func summarize(run *results.Run) []buildSummary {
 	var summaries []buildSummary
 	for _, b := range run.Builds {
 		s := buildSummary{headline: headline(run, b), notes: b.Notes}
+		if factor := commonFactor(run, b.Name); factor != "" {
+			s.notes = append(slices.Clone(s.notes), factor)
+		}
 		for _, r := range reasons {
 			if r.Build == b.Name {
 				s.add(r)

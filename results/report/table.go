@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"strings"
@@ -14,6 +15,9 @@ func writeTable(w io.Writer, run *results.Run) error {
 	b.WriteString(g.terminal(TerminalWidth(w)) + "\n")
 	for i, note := range g.footnotes {
 		fmt.Fprintf(&b, "[%d] %s\n", i+1, Plain(note))
+	}
+	if covered := coverageGrid(run); covered != nil {
+		b.WriteString("\n" + covered.terminal(cmp.Or(TerminalWidth(w), coverageWidth)) + "\n" + tinySpeeds + "\n")
 	}
 	b.WriteString("\n")
 	if _, err := io.WriteString(w, b.String()); err != nil {

@@ -63,6 +63,11 @@ type Departure struct {
 	Gap float64 `json:"gap"`
 }
 
+// HasAllTokens reports whether the reply gives the id of every token that was generated.
+func (x *Exchange) HasAllTokens() bool {
+	return x.Reply.Invalid == "" && x.Reply.Generated > 0 && len(x.Reply.Tokens) == x.Reply.Generated
+}
+
 // Visible reports whether the reply is wrong on its face, and not merely another answer.
 func (x *Exchange) Visible() bool { return visible(x.Symptoms) }
 

@@ -51,7 +51,7 @@ func reserved(x *Exchange, reply engine.Reply, model *gguf.Model) []Symptom {
 	counts := map[int]int{}
 	for i, id := range reply.Tokens {
 		// Past its known answer, a recital is forced on beyond where the model would stop.
-		placeholder, adrift := model.Placeholder(id), x.Request.Messages == nil && i >= x.Known
+		placeholder, adrift := model.Placeholder(id), x.Request.Messages == nil && i >= x.Known && first < 0
 		if !placeholder && (adrift || !model.Reserved(id)) {
 			continue
 		}

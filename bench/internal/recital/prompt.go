@@ -105,8 +105,8 @@ func (b *Book) body(ctx context.Context, t Tokenizer, s Spec, n int, closing []i
 // Recue returns about n tokens that can follow the prompt and part of its
 // answer, and that lead into the answer at the given token.
 func (b *Book) Recue(ctx context.Context, t Tokenizer, p Prompt, at, n int) ([]int, error) {
-	filler, err := b.fill(ctx, t, 64*at%1024, max(0, n-len(b.after)-len(b.before)-cueTokens))
-	return slices.Concat(b.after, filler, b.before, p.passage[at:at+cueTokens]), err
+	filler, err := b.fill(ctx, t, 64*at%1024, max(0, n-len(b.after)-len(b.ask)-len(b.tail)-cueTokens))
+	return slices.Concat(b.after, filler, b.ask, b.tail, p.passage[at:at+cueTokens]), err
 }
 
 // A Document is a recital as text, for a chat request.
@@ -139,12 +139,15 @@ func (b *Book) Document(ctx context.Context, t Tokenizer, s Spec) (doc Document,
 	return doc, nil
 }
 
-// Ragged returns an odd length just under n whose last micro-batch is at
-// least half full. Round lengths, and small remainders, take other kernels
+// largeBatch is past the tile of 64, below which a known fault does not show.
+const largeBatch = 65
+
+// Ragged returns an odd length just under n whose last micro-batch is
+// large. Round lengths, and small remainders, take other kernels
 // and have been seen to hide faults.
 func Ragged(n, ubatch int) int {
 	odd := (n - 2) | 1
-	if odd > ubatch && odd%ubatch < ubatch/2 {
+	if odd > ubatch && odd%ubatch < min(ubatch/2, largeBatch) {
 		odd = (odd - odd%ubatch - 2) | 1
 	}
 	return max(1, odd)

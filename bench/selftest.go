@@ -1,0 +1,26 @@
+package bench
+
+import (
+	"context"
+
+	"github.com/llamaqual/llamaqual/matrix"
+)
+
+// MakeSelftest asks a plan's builds for their devices and quants, and makes the plan their selftest.
+func MakeSelftest(ctx context.Context, m *matrix.Matrix, full bool) error {
+	offers := make([]matrix.Offer, len(m.Builds))
+	for i, spec := range m.Builds {
+		b, err := inspect(ctx, spec, m.Files[0].GGUF, m.Timeout)
+		if err != nil {
+			return err
+		}
+		gpus, _ := b.gpus(spec.Options["device"])
+		for _, gpu := range gpus {
+			offers[i].Devices = append(offers[i].Devices, gpu.Name)
+		}
+		// Without llama-quantize there is still F16, and the table shows that it is the only one.
+		offers[i].Quants, _ = spec.Quants(ctx)
+	}
+	m.Plan.MakeSelftest(offers, full)
+	return ctx.Err()
+}

@@ -1,0 +1,41 @@
+package main
+
+import (
+	"context"
+
+	"github.com/llamaqual/llamaqual/bench"
+	"github.com/llamaqual/llamaqual/matrix"
+)
+
+type selftestCmd struct {
+	jobFlags  `embed:""`
+	Full      bool   `help:"Cover more quants, caches, lengths and workloads."`
+	PrintPlan bool   `help:"Print the plan as TOML, to start your own from, and run nothing."`
+	Reference string `placeholder:"BUILD|RUN" help:"Whose numbers are trusted (default: each build on the CPU)."`
+}
+
+func (selftestCmd) Help() string {
+	return examples(
+		"llamaqual selftest --build ~/llama.cpp/build",
+		"llamaqual selftest --build release=builds/b9000 --build nightly=builds/tonight --reference release --full",
+		"llamaqual selftest --print-plan > mine.toml")
+}
+
+func (s *selftestCmd) Run(ctx context.Context, c console) error {
+	plan := &matrix.Plan{}
+	s.addBuilds(plan)
+	m, err := expand(ctx, plan, newDisplay(c.err, false))
+	if err != nil {
+		return err
+	}
+	if err := bench.MakeSelftest(ctx, m, s.Full); err != nil {
+		return err
+	}
+	if (ruleFlags{Reference: s.Reference}).apply(plan); !s.PrintPlan {
+		return s.carryOut(ctx, c, plan, bench.Options{})
+	}
+	if s.AllowSoftware {
+		plan.AllowSoftware()
+	}
+	return plan.WriteTOML(c.out)
+}

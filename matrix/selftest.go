@@ -1,0 +1,139 @@
+package matrix
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/llamaqual/llamaqual/engine/probe"
+)
+
+// An Offer is what one of a plan's builds can do.
+type Offer struct {
+	// Devices are llama.cpp's names for its GPUs, and Quants the types of its llama-quantize.
+	Devices, Quants []string
+}
+
+// A tier is the levels of each factor that a selftest covers in pairs.
+type tier struct {
+	quants, caches, ngl []string
+	// edges lie on both sides of tiles and micro-batches. Each cell also runs the odd length below its own.
+	prompts, edges []int
+	// swept are the models that run at every quant.
+	swept     []string
+	workloads []string
+}
+
+var (
+	quickTier = tier{
+		quants: []string{"F16"}, caches: []string{"f16", "q8_0"}, ngl: []string{"all", "50%"},
+		prompts: []int{66, 130}, edges: []int{32, 64, 256, 258, 512, 578}, swept: []string{"probe-head64"}, workloads: []string{},
+	}
+	fullTier = tier{
+		quants: []string{"F16", "Q8_0", "Q4_K_M"}, caches: []string{"f16", "q8_0", "q4_0"}, ngl: []string{"all", "50%", "0"},
+		prompts: []int{66, 130, 258, 1090}, edges: []int{32, 34, 64, 96, 128, 192, 256, 384, 512, 514, 578, 1024, 2048, 2114, 4096, 8192},
+		swept: []string{"probe-head64", "probe-moe"}, workloads: []string{Chat, LaterTurn, Repeat, Concurrent},
+	}
+)
+
+// MakeSelftest turns a plan of builds into one that runs the probe's family on
+// each of their devices. offers has one entry for each build.
+func (p *Plan) MakeSelftest(offers []Offer, full bool) {
+	t := quickTier
+	if full {
+		t = fullTier
+	}
+	var offered []string
+	for _, offer := range offers {
+		offered = append(offered, offer.Quants...)
+	}
+	offered = append(offered, "F16")
+	slices.Sort(offered)
+	offered = slices.Compact(offered)
+	t.quants = slices.DeleteFunc(slices.Clone(t.quants), func(q string) bool { return !slices.Contains(offered, q) })
+
+	cpu, gpu, split := p.splitByDevice(offers)
+	p.Groups, p.Matrix = nil, Table{"gen": 8}
+	if len(cpu) > 0 {
+		p.addGroups(t, Table{"build": cpu}, nil, offered)
+	}
+	if len(gpu) > 0 {
+		p.addGroups(t, Table{"build": gpu}, t.ngl, offered)
+		p.Groups = append(p.Groups,
+			Table{"build": gpu, "model": "probe-moe", "quant": "F16", "prompt": 130, "n_cpu_moe": 2},
+			Table{"build": gpu, "model": "probe-moe", "quant": "F16", "prompt": 130, "override_tensor": "exps=CPU"})
+	}
+	if len(split) > 0 {
+		p.Groups = append(p.Groups, Table{"build": split, "model": []string{"probe-deep", "probe-moe"}, "quant": "F16", "prompt": 130, "split_mode": "layer"})
+	}
+	p.Models = nil
+	for _, name := range probe.Names() {
+		quants := t.quants
+		if slices.Contains(t.swept, name) {
+			quants = offered
+		} else if name == "probe-moe" && slices.Contains(offered, expertQuant) {
+			quants = append(slices.Clone(quants), expertQuant)
+		}
+		p.Models = append(p.Models, ModelSpec{Builtin: name, Quants: quants})
+	}
+	// A software driver compiles some shaders for minutes.
+	p.Repetitions, p.Timeout, p.Workloads = 1, "10m", t.workloads
+}
+
+// expertQuant leaves all but expert tensors at Q8_0.
+const expertQuant = "MXFP4_MOE"
+
+// splitByDevice gives each GPU of a build that has several a build of its own,
+// and returns the names of the builds on the CPU, on one GPU and on several.
+func (p *Plan) splitByDevice(offers []Offer) (cpu, gpu, split []string) {
+	for i, spec := range slices.Clone(p.Builds) {
+		switch devices := offers[i].Devices; len(devices) {
+		case 0:
+			cpu = append(cpu, spec.Name)
+		case 1:
+			gpu = append(gpu, spec.Name)
+		default:
+			split, p.Builds[i].Device = append(split, spec.Name), strings.Join(devices, ",")
+			for _, device := range devices {
+				one := spec
+				one.Name, one.Device = spec.Name+"-"+unfitForName.ReplaceAllString(device, "-"), device
+				p.Builds, gpu = append(p.Builds, one), append(gpu, one.Name)
+			}
+		}
+	}
+	return cpu, gpu, split
+}
+
+// addGroups adds the cells of the builds that on selects. ngl is empty for the CPU.
+func (p *Plan) addGroups(t tier, on Table, ngl, offered []string) {
+	add := func(group Table) {
+		maps.Copy(group, on)
+		p.Groups = append(p.Groups, group)
+	}
+	add(Table{"model": "probe", "quant": "F16", "prompt": anyList(t.edges)})
+	add(Table{"model": t.swept, "prompt": 128})
+	if slices.Contains(offered, expertQuant) {
+		add(Table{"model": "probe-moe", "quant": expertQuant, "prompt": 128})
+	}
+	names, flash, ubatches := probe.Names(), []string{"on", "off"}, []int{512, 64}
+	for _, row := range pairwise(len(names), len(t.quants), len(flash), len(t.caches), len(t.prompts), len(ubatches), max(1, len(ngl))) {
+		group := Table{"model": names[row[0]], "quant": t.quants[row[1]], "flash_attn": flash[row[2]],
+			"cache_type_k": t.caches[row[3]], "prompt": t.prompts[row[4]], "ubatch": ubatches[row[5]]}
+		if group["flash_attn"] == "on" {
+			// The engine quantizes the V cache only under flash attention.
+			group["cache_type_v"] = group["cache_type_k"]
+		}
+		if len(ngl) > 0 {
+			group["ngl"] = ngl[row[6]]
+		}
+		add(group)
+	}
+}
+
+func anyList(numbers []int) []any {
+	values := make([]any, len(numbers))
+	for i, n := range numbers {
+		values[i] = n
+	}
+	return values
+}
