@@ -15,6 +15,8 @@ type runCmd struct {
 	jobFlags  `embed:""`
 	axisFlags `embed:"" group:"Matrix (each takes a comma list):"`
 	ruleFlags `embed:"" group:"Judging:"`
+
+	After afterFlags `embed:"" group:"After the verdict:"`
 }
 
 func (runCmd) Help() string {
@@ -42,5 +44,6 @@ func (r *runCmd) Run(ctx context.Context, c console) (err error) {
 	}
 	r.axisFlags.apply(plan)
 	r.ruleFlags.apply(plan)
-	return r.carryOut(ctx, c, plan, bench.Options{})
+	ending := r.carryOut(ctx, c, plan, bench.Options{})
+	return r.After.follow(ctx, c, r.Out, ending)
 }

@@ -1,0 +1,141 @@
+package triage
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/llamaqual/llamaqual/results"
+)
+
+// summarize says what went wrong, when, and what it depends on.
+func summarize(f *results.Fault) []string {
+	what := fmt.Sprintf("The verdict was %s: %s", f.Finding.Verdict, f.Finding.Detail)
+	if len(f.Pattern) > 0 {
+		what += "; in the matrix, " + strings.Join(f.Pattern, " and ")
+	}
+	switch what += "."; {
+	case !Narrowable(f.Finding.Verdict):
+		return []string{what, "Triage has no experiments for this verdict."}
+	case f.Status == results.NotReproduced:
+		return []string{what, fmt.Sprintf("It did not reproduce: %s.", rate(f))}
+	case f.Status == results.NotTried:
+		return []string{what}
+	}
+	return []string{what, sentence(rate(f), lengths(f), layers(f)), sentence(cause(f), controls(f), firstBad(f))}
+}
+
+func sentence(clauses ...string) string {
+	text := strings.Join(slices.DeleteFunc(clauses, func(c string) bool { return c == "" }), "; ")
+	return strings.ToUpper(text[:1]) + text[1:] + "."
+}
+
+func rate(f *results.Fault) string {
+	text := fmt.Sprintf("it failed in %d of %d fresh processes", f.Failed, f.Tried)
+	if f.Rounds > 1 {
+		text += fmt.Sprintf(", each given the request up to %d times", f.Rounds)
+	}
+	return text
+}
+
+func passing(v results.Verdict) bool { return v == results.Pass }
+
+func named(f *results.Fault, kind string, keep func(results.Verdict) bool) (names []string) {
+	for _, e := range f.Experiments {
+		if e.Kind == kind && keep(e.Verdict) {
+			names = append(names, e.Name)
+		}
+	}
+	return names
+}
+
+func lengths(f *results.Fault) string {
+	if f.ShortestFailing == nil {
+		return ""
+	}
+	below, above := 0, []string{}
+	for _, name := range named(f, "length", passing) {
+		switch n, _ := strconv.Atoi(name); {
+		case n < *f.ShortestFailing:
+			below = max(below, n)
+		case !f.RoundLengthsPass || n%roundStep == 0:
+			above = append(above, name)
+		}
+	}
+	slices.SortFunc(above, func(a, b string) int { m, _ := strconv.Atoi(a); n, _ := strconv.Atoi(b); return m - n })
+	text := fmt.Sprintf("the shortest failing prompt found has %d tokens", *f.ShortestFailing)
+	switch {
+	case f.Shape == threshold && f.Onset > *f.ShortestFailing:
+		return fmt.Sprintf("%s and goes wrong at position %d, a threshold (%d passes, and every longer one tried fails)", text, f.Onset, below)
+	case f.Shape == threshold:
+		return fmt.Sprintf("%s, a threshold (%d passes, and every longer one tried fails)", text, below)
+	case f.RoundLengthsPass:
+		return fmt.Sprintf("%s, yet round lengths pass (%s)", text, strings.Join(above, ", "))
+	case f.Shape == someLengths:
+		return fmt.Sprintf("%s, yet some longer ones pass (%s)", text, strings.Join(above, ", "))
+	case f.Shape == everyLength:
+		return text + ", and no length tried passes"
+	}
+	return text
+}
+
+func layers(f *results.Fault) string {
+	if f.FewestLayers == nil {
+		return ""
+	}
+	return fmt.Sprint("the lowest failing -ngl found is ", *f.FewestLayers)
+}
+
+func cause(f *results.Fault) string {
+	if f.Finding.Verdict == results.Suspect {
+		return "the reference fails too, so look at the model file (its conversion, RoPE settings and checksum) or the engine version, not at this build"
+	}
+	var cures []string
+	for _, name := range f.Cures {
+		cures = append(cures, name+price(find(f, "toggle", name).Speed))
+	}
+	switch failing := named(f, "toggle", isFailure); {
+	case len(cures) > 0 && len(failing) > 0:
+		return fmt.Sprintf("it is cured by %s, and not by %s", strings.Join(cures, " or by "), strings.Join(failing, ", "))
+	case len(cures) > 0:
+		return "it is cured by " + strings.Join(cures, " or by ")
+	case len(failing) > 0:
+		return "it is not cured by " + strings.Join(failing, ", ")
+	}
+	return "no toggle has been judged"
+}
+
+func price(speed map[string]float64) string {
+	var parts []string
+	for _, metric := range []string{"pp", "tg"} {
+		if ratio, known := speed[metric]; known {
+			parts = append(parts, fmt.Sprintf("%s %+.0f%%", metric, 100*(ratio-1)))
+		}
+	}
+	if parts == nil {
+		return ""
+	}
+	return " (speed: " + strings.Join(parts, ", ") + ")"
+}
+
+func controls(f *results.Fault) string {
+	var parts []string
+	for _, e := range f.Experiments {
+		switch {
+		case e.Kind != "control" || e.Name == allForeign:
+		case passing(e.Verdict):
+			parts = append(parts, e.Name+" passes")
+		case isFailure(e.Verdict):
+			parts = append(parts, e.Name+" fails too")
+		}
+	}
+	return strings.Join(parts, ", ")
+}
+
+func firstBad(f *results.Fault) string {
+	if f.FirstBad == "" {
+		return ""
+	}
+	return fmt.Sprintf("the first bad build is %s, after %s", f.FirstBad, f.LastGood)
+}

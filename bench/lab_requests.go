@@ -1,0 +1,148 @@
+package bench
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"sync"
+
+	"github.com/llamaqual/llamaqual/bench/internal/check"
+	"github.com/llamaqual/llamaqual/bench/internal/recital"
+	"github.com/llamaqual/llamaqual/matrix"
+	"github.com/llamaqual/llamaqual/results"
+)
+
+// send makes the trial's requests, and stops at the first round that goes wrong.
+func (a *attempt) send(ctx context.Context) error {
+	if a.trial.Rounds > 1 && a.trial.Length == 0 && a.failing >= 0 && a.request().Name != matrix.Concurrent {
+		earlier := slices.DeleteFunc(slices.Clone(a.origin.Exchanges[:a.failing]), func(x *check.Exchange) bool { return x.Workload != a.request().Workload })
+		if err := a.replay(ctx, earlier...); err != nil {
+			return err
+		}
+	}
+	for range max(1, a.trial.Rounds) {
+		a.round = len(a.cell.Exchanges)
+		if err := a.sendRound(ctx); err != nil || slices.ContainsFunc(a.cell.Exchanges[a.round:], hasSymptoms) {
+			return err
+		}
+	}
+	return a.takeNumbers(ctx)
+}
+
+func hasSymptoms(x *check.Exchange) bool { return len(x.Symptoms) > 0 }
+
+func (a *attempt) sendRound(ctx context.Context) error {
+	x := a.request()
+	named := func(name string) []*check.Exchange {
+		return slices.DeleteFunc(slices.Clone(a.origin.Exchanges), func(x *check.Exchange) bool { return x.Name != name })
+	}
+	switch {
+	case a.trial.Workload:
+		w := &workload{session: a.session, cell: a.cell, length: a.trial.Length, room: a.matrix.Room(a.cell.Cell)}
+		return w.step(x.Name)(ctx)
+	case a.trial.Length > 0 || a.failing < 0:
+		return a.recite(ctx, cmp.Or(a.trial.Length, a.origin.length()))
+	case x.Name == matrix.Concurrent:
+		return a.replayAtOnce(ctx, named(x.Name))
+	case x.Workload && x.Request.Cache:
+		return a.replay(ctx, append(named("first turn"), x)...)
+	}
+	return a.replay(ctx, x)
+}
+
+// step returns the workload that makes the named request at any length, or nil.
+func (w *workload) step(request string) func(context.Context) error {
+	return map[string]func(context.Context) error{
+		matrix.Chat: w.chat, matrix.Image: w.image, matrix.Concurrent: w.concurrent, matrix.LaterTurn: w.turns, matrix.Repeat: w.turns,
+	}[request]
+}
+
+// again adds a stored exchange to the cell, without what came of it.
+func (a *attempt) again(stored *check.Exchange) *check.Exchange {
+	x := *stored
+	x.Reply, x.Symptoms, x.Opinion = nil, nil, nil
+	a.cell.Exchanges = append(a.cell.Exchanges, &x)
+	return &x
+}
+
+// depth returns the length of the prefix that the engine must hold before a request.
+func (a *attempt) depth(x *check.Exchange) int {
+	if x.Workload || !x.Request.Cache {
+		return 0
+	}
+	return min(a.origin.Depth, len(x.Request.Tokens))
+}
+
+func (a *attempt) replay(ctx context.Context, stored ...*check.Exchange) error {
+	for _, x := range stored {
+		x = a.again(x)
+		if err := a.session.prime(ctx, x, a.depth(x)); err != nil {
+			return err
+		}
+		if err := a.session.ask(ctx, x); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (a *attempt) replayAtOnce(ctx context.Context, stored []*check.Exchange) error {
+	errs := make([]error, len(stored))
+	var group sync.WaitGroup
+	for i, x := range stored {
+		x = a.again(x)
+		group.Go(func() { errs[i] = a.session.ask(ctx, x) })
+	}
+	group.Wait()
+	return errors.Join(errs...)
+}
+
+// recite asks for a new recital of the given length.
+func (a *attempt) recite(ctx context.Context, length int) error {
+	s, c := a.session, a.cell
+	room := a.launched.Number("ctx") - length
+	gen := max(1, min(room, max(tracedTokens, min(a.request().Request.Generate, 2*workloadGen))))
+	if a.trial.Brief {
+		gen, room = min(gen, untimedTokens), 0
+	} else if a.finding.Request == "probe" {
+		gen = preflightGen
+	}
+	p, err := c.model.book.Prompt(ctx, s, recital.Spec{Length: length, Known: gen, Place: recital.Early})
+	if err != nil {
+		return err
+	}
+	x, err := s.recital(ctx, c, "recital", p, cmp.Or(len(p.Answer), min(gen, untimedTokens)))
+	if err != nil {
+		return err
+	}
+	x.Request.Odds, a.answers[x] = true, p.Answer
+	if err := s.askFor(ctx, c, x); err != nil || !a.trial.Numbers || x.Known == 0 || x.Visible() {
+		return err
+	}
+	if c.Script, err = s.writeScript(ctx, x.Request, p, room-gen); err == nil {
+		c.Trace, err = trace(ctx, s, c.Script, *x.Reply)
+	}
+	return err
+}
+
+// takeNumbers traces the cell's ragged request, if the trial wants numbers and has none yet.
+func (a *attempt) takeNumbers(ctx context.Context) (err error) {
+	c := a.cell
+	// An engine that failed after its last reply did so while being traced.
+	x := a.request()
+	inTrace := (a.finding.Verdict == results.Crash || a.finding.Verdict == results.Hang) && x.Reply != nil && a.trial.Length == 0
+	switch {
+	case !a.trial.Numbers && !inTrace, c.Trace != nil, c.Case != nil, a.trial.Length > 0 && !a.trial.Workload:
+		return nil
+	case a.origin.Script == nil:
+		return a.session.warmUp(ctx, c)
+	case a.failing != 0:
+		if err := a.replay(ctx, a.origin.Exchanges[0]); err != nil {
+			return err
+		}
+	}
+	c.Script = a.origin.Script
+	c.Trace, err = trace(ctx, a.session, c.Script, *c.Exchanges[len(c.Exchanges)-1].Reply)
+	return err
+}
