@@ -1,0 +1,67 @@
+package report
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/llamaqual/llamaqual/results"
+	"github.com/llamaqual/llamaqual/results/history"
+)
+
+func TestWaiversNotesAndShardsAreShown(t *testing.T) {
+	run := cleanRun()
+	run.Shard, run.Notes = &results.Shard{Index: 2, Count: 3}, []string{"A waiver has ended."}
+	run.Cells[7].Findings = []results.Finding{{Check: "numeric", Verdict: results.Drift, Detail: "it drifts", Waived: "reported upstream"}}
+	run.Judge()
+	for _, format := range []string{"table", "md", "html", "junit"} {
+		mustHave(t, written(t, run, format), "shard 2/3", "A waiver has ended.", "aived: reported upstream")
+	}
+	for _, format := range []string{"table", "md", "html"} {
+		mustHave(t, written(t, run, format), "drift (waived)", "Verdict: qualified")
+	}
+	mustHave(t, written(t, run, "junit"), `tests="12" failures="0" errors="0" skipped="1"`)
+
+	run.Cells[7].Findings = append(run.Cells[7].Findings, results.Finding{Check: "tg", Verdict: results.Slower})
+	run.Judge()
+	mustHave(t, written(t, run, "table"), "slower, drift (waived)", "Verdict: rejected")
+	mustHave(t, written(t, run, "junit"), `tests="12" failures="1"`)
+}
+
+func TestAnEmptyShardHasEveryFormat(t *testing.T) {
+	run := cleanRun()
+	run.Shard, run.Cells = &results.Shard{Index: 2, Count: 3}, []results.Cell{}
+	for _, format := range Formats() {
+		written(t, run, format)
+	}
+	mustHave(t, written(t, run, "table"), "it has no cells of its own", "shard 2/3")
+}
+
+func writtenHistory(t *testing.T, format string, runs ...*results.Run) string {
+	t.Helper()
+	var b strings.Builder
+	if err := WriteHistory(&b, history.Trace(runs), format); err != nil {
+		t.Fatal(err)
+	}
+	return b.String()
+}
+
+func TestHistoryNamesTheFirstBadRunAndTheChange(t *testing.T) {
+	good, bad := cleanRun(), failingRun()
+	good.Dir, bad.Dir, bad.Builds[1].Stack.Devices[0].Runtime = "runs/monday", "runs/tuesday", "7.2"
+	for _, format := range []string{"table", "md", "html"} {
+		mustHave(t, writtenHistory(t, format, good, bad), "tuesday: first bad run of nightly: corrupt at wren/Q4_K_M/ngl=29/d0/p8192/g128",
+			"Changed since monday: ROCm0 runtime, from 7.1 to 7.2", "Latest: tuesday is rejected (1 of 2 runs qualified)")
+	}
+	mustHave(t, writtenHistory(t, "html", good, bad), "wren/Q4_K_M: generation speed", `class="cross"`)
+	mustHave(t, writtenHistory(t, "json", good, bad), `"run": "tuesday", "before": "monday"`)
+}
+
+func TestHistoryKeepsTextAsText(t *testing.T) {
+	run := hostileRun()
+	run.Dir, run.Host = "<script>\x1b", hostile
+	for format, bad := range map[string]string{"table": "\x1b", "md": "<script>", "html": "<script>"} {
+		if strings.Contains(writtenHistory(t, format, cleanRun(), run), bad) {
+			t.Errorf("%s has %q", format, bad)
+		}
+	}
+}
