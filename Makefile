@@ -6,7 +6,7 @@ export LLAMAQUAL_TOOLS
 # One package at a time: engines that compete for cores spoil each other's timings.
 GO_TEST = PATH="$$PATH:$$LLAMAQUAL_TOOLS/vulkan-tools/bin" go test -p 1
 
-.PHONY: help build demo demo-fault test test-real test-long lint test-tools test-models
+.PHONY: help build demo demo-fault test test-real test-long test-slurm lint test-tools test-models
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-11s %s\n", $$1, $$2 }' Makefile
@@ -29,10 +29,15 @@ test-real: test-tools test-models ## Run the tests that need trained models
 test-long: test-tools test-models ## Run the long campaigns
 	$(GO_TEST) -timeout 3h -tags real,long -run Long ./...
 
-lint: ## Lint the Go code, its tests and the scripts
-	@.ci/install lint shellcheck
+test-slurm: build ## Run the Slurm example on a one-node Slurm (needs root)
+	@.ci/install b9222
+	.ci/test-slurm
+
+lint: ## Lint the Go code, its tests, the scripts and the example workflow
+	@.ci/install lint shellcheck actionlint
 	"$$LLAMAQUAL_TOOLS/lint/bin/golangci-lint" run --allow-parallel-runners --build-tags real,long ./...
-	"$$LLAMAQUAL_TOOLS/shellcheck/bin/shellcheck" .ci/*
+	"$$LLAMAQUAL_TOOLS/shellcheck/bin/shellcheck" .ci/* docs/examples/*.sbatch
+	"$$LLAMAQUAL_TOOLS/actionlint/bin/actionlint" -shellcheck "$$LLAMAQUAL_TOOLS/shellcheck/bin/shellcheck" docs/examples/*.yml
 
 test-tools:
 	@command -v gcc >/dev/null || { echo "The tests need gcc. On Debian or Ubuntu: apt install gcc libc6-dev" >&2; exit 2; }
