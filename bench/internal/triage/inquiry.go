@@ -26,6 +26,8 @@ type Inquiry struct {
 	shown *Outcome
 	// written is the bundle as it stands on disk.
 	written map[string][]byte
+	// gone is set if the request has ceased to fail, after which every variant would pass.
+	gone bool
 	// err ends the experiments: all later ones are unknown.
 	err error
 }
@@ -44,7 +46,7 @@ func (q *Inquiry) Run(ctx context.Context) error {
 		steps = []func(context.Context){q.narrowLength, q.bisectBuilds, q.controlBuilds, q.controlCPU}
 	}
 	for _, step := range steps {
-		if q.err == nil {
+		if q.err == nil && !q.gone {
 			step(ctx)
 			q.save()
 		}
@@ -97,9 +99,23 @@ func (q *Inquiry) reproduce(ctx context.Context) {
 		f.Status = results.NotReproduced
 	}
 	if q.needed > 1 {
-		q.note("the fault is intermittent, so a variant counts as passing only after %d passes in a row", q.needed)
+		q.noteIntermittent()
+	} else if f.Rounds > 1 {
+		q.needed = 2 // The rounds make a miss rare, yet there are many experiments.
 	}
 	q.save()
+}
+
+func (q *Inquiry) noteIntermittent() {
+	q.note("the fault is intermittent, so a variant counts as passing only after %d passes in a row", q.needed)
+}
+
+// missed raises the bar once a fault that seemed certain has failed to show.
+func (q *Inquiry) missed() {
+	if needed := passesNeeded(q.Fault.Failed, q.Fault.Tried+1); q.Fault.Failed == q.Fault.Tried && needed > q.needed {
+		q.needed = needed
+		q.noteIntermittent()
+	}
 }
 
 func (q *Inquiry) sample(ctx context.Context, rounds int) {
@@ -134,6 +150,9 @@ func (q *Inquiry) experiment(ctx context.Context, kind, name string, t Trial, ne
 	}
 	if q.err != nil {
 		return unknown, o
+	}
+	if o.failed() && e.Tries > 1 {
+		q.missed()
 	}
 	e.Verdict, e.Detail = o.Finding.Verdict, o.Finding.Detail
 	q.Say("%s %s: %s", kind, name, e.Verdict)

@@ -38,7 +38,7 @@ func (q *Inquiry) tryUnlikely(ctx context.Context) {
 		return
 	}
 	_, rare, foreign := q.Setup.toggles()
-	if q.tryToggles(ctx, rare); len(q.Fault.Cures) > 0 {
+	if q.tryToggles(ctx, rare); len(q.Fault.Cures) > 0 || q.gone {
 		return
 	}
 	// A backend can take part without holding a layer. One process tells whether any of these matters.
@@ -57,17 +57,21 @@ func (q *Inquiry) tryToggles(ctx context.Context, trials []Trial) {
 		// What only turns wrong text into wrong numbers is no cure.
 		t.Numbers = true
 		if a, _ := q.experiment(ctx, "toggle", t.Change.Name, t, q.needed+confirmations); a == passes && !q.stillFails(ctx) && q.err == nil {
-			q.Fault.Cures = q.Fault.Cures[:len(q.Fault.Cures)-1]
-			q.note("%s passed, but then so did the request without it: the fault has gone, and later results say little", t.Change.Name)
+			q.Fault.Cures, q.gone = q.Fault.Cures[:len(q.Fault.Cures)-1], true
+			e := find(q.Fault, "toggle", t.Change.Name)
+			e.Verdict, e.Detail = results.Error, "it passed, but then so did the request without it"
+			q.note("the fault ceased to show while %s was being tried, so the experiments ended there", e.Name)
 			return
 		}
 	}
 }
 
 func (q *Inquiry) stillFails(ctx context.Context) bool {
-	for range q.needed + confirmations {
-		if q.try(ctx, Trial{}).failed() {
+	for i := 0; i < q.needed+confirmations && q.err == nil; i++ {
+		if o := q.try(ctx, Trial{}); o.failed() {
 			return true
+		} else if o.passed() {
+			q.missed()
 		}
 	}
 	return false
