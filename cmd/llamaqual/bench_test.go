@@ -1,0 +1,74 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/llamaqual/llamaqual/engine/enginetest"
+	"github.com/llamaqual/llamaqual/results"
+)
+
+// faultyFolder returns a build's folder whose llama-server is that of build 9222 with a fault, for commands that take no plan.
+func faultyFolder(t *testing.T, fault string) string {
+	t.Helper()
+	env := enginetest.Fault(t, fault)
+	return filepath.Dir(writeFile(t, "llama-server", fmt.Sprintf("#!/bin/sh\nLD_PRELOAD='%s' FAULT='%s' exec '%s/bin/llama-server' \"$@\"\n",
+		env["LD_PRELOAD"], env["FAULT"], enginetest.Build(t, "b9222"))))
+}
+
+func TestBenchTakesLlamaBenchsFlags(t *testing.T) {
+	t.Parallel()
+	dir := filepath.Join(t.TempDir(), "run")
+	o := llamaqual(t, 1, "bench", "--build", "new="+faultyFolder(t, "crash from=500"), "--out", dir,
+		"-p", "32-64*2,512", "-n", "8", "-pg", "64,8", "-d", "0,128", "-t", "1", "-r", "2", "-o", "json", "-oe", "md")
+	var rows []struct {
+		Prompt  int       `json:"n_prompt"`
+		Gen     int       `json:"n_gen"`
+		Depth   int       `json:"n_depth"`
+		Samples []float64 `json:"samples_ts"`
+		Verdict string
+	}
+	if err := json.Unmarshal([]byte(o.stdout), &rows); err != nil || len(rows) != 10 {
+		t.Fatal(err, o)
+	}
+	for _, row := range rows {
+		if fails := row.Prompt == 512; fails != (row.Verdict == "crash") || !fails && (row.Verdict != "pass" || len(row.Samples) != 2) {
+			t.Errorf("got %+v", row)
+		}
+	}
+	wantText(t, o.stderr, "pp32 @ d128", "tg8", "pp64+tg8", "new is rejected")
+	if c := openRun(t, dir, o).cell("d0", "p0"); c.LeadIn == 0 || c.PP != nil {
+		t.Errorf("a tg test has its lead-in and no prompt speed: %+v", c)
+	}
+	exported := writeFile(t, "bench.json", o.stdout)
+	wantText(t, llamaqual(t, 0, "report", exported).stdout, "crash")
+	wantText(t, llamaqual(t, 0, "compare", dir, dir).stdout, "~")
+	wantText(t, llamaqual(t, 2, "bench", "-embd", "1").stderr, "-embd")
+	wantText(t, llamaqual(t, 0, "bench", "--help").stdout, "-ngl")
+}
+
+// In these tests each decode call sleeps, so that the speeds do not depend on how busy the machine is.
+
+func TestPrecisionStopsEarly(t *testing.T) {
+	t.Parallel()
+	r := runPlan(t, 0, "precision = \"50%\"\nrepetitions = 20\nworkloads = []\n"+faulty(t, "steady", "slow ms=60 path=prompt")+"\n[matrix]\nprompt = 32\ngen = 0\n")
+	if n := len(r.cell("steady").PP.Samples); n < 3 || n > 10 {
+		t.Errorf("it took %d samples", n)
+	}
+}
+
+func TestSlowerIsJudgedOnFreshRounds(t *testing.T) {
+	t.Parallel()
+	r := runPlan(t, 1, "baseline = \"old\"\nslower = \"25%\"\n"+quick+faulty(t, "old", "slow ms=40 path=prompt")+faulty(t, "same", "slow ms=40 path=prompt")+
+		faulty(t, "slow", "slow ms=160 path=prompt")+build(t, "fast", "b9222")+"\n[matrix]\nprompt = 32\ngen = 0\n")
+	r.want(results.Pass, "", "same")
+	r.want(results.Slower, "pp (prompt processing)", "slow")
+	if retests := r.cell("slow").Retests; len(retests) != 1 || len(retests[0].Build) < 4 || retests[0].High >= 0.75 {
+		t.Errorf("got %+v", retests)
+	}
+	wantText(t, strings.Join(r.cell("fast").Notes, "\n"), "do the same work")
+	llamaqual(t, 1, "compare", r.dir, "--slower", "25%")
+}
