@@ -12,7 +12,12 @@ import (
 )
 
 // Open reads and judges the run stored in dir, finished or not.
-func Open(dir string) (*Run, error) {
+func Open(dir string) (*Run, error) { return open(dir, false) }
+
+// OpenBrief is Open without the cells' Engine, Usage, Numeric and TTFT, which are most of a run's size and no part of its verdict.
+func OpenBrief(dir string) (*Run, error) { return open(dir, true) }
+
+func open(dir string, brief bool) (*Run, error) {
 	path := filepath.Join(dir, manifestFile)
 	data, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -31,7 +36,7 @@ func Open(dir string) (*Run, error) {
 		return nil, fmt.Errorf("%s is not the manifest of a llamaqual run", path)
 	}
 	path = filepath.Join(dir, cellsFile)
-	if run.Cells, err = readCells(path, run.Finished.IsZero()); err != nil {
+	if run.Cells, err = readCells(path, run.Finished.IsZero(), brief); err != nil {
 		return nil, err
 	}
 	// A plan may have fewer cells than shards.
@@ -49,7 +54,7 @@ func IsRun(dir string) bool {
 }
 
 // readCells keeps the last record of each cell, in the order of their first.
-func readCells(path string, interrupted bool) ([]Cell, error) {
+func readCells(path string, interrupted, brief bool) ([]Cell, error) {
 	data, err := os.ReadFile(path)
 	if err != nil {
 		return nil, err
@@ -79,26 +84,45 @@ func readCells(path string, interrupted bool) ([]Cell, error) {
 	}
 	cells := make([]Cell, len(records))
 	for i, r := range records {
-		if cells[i], err = parseCell(r.line); err != nil {
+		if cells[i], err = parseCell(r.line, brief); err != nil {
 			return nil, fmt.Errorf("%s:%d: %w", path, r.number, err)
 		}
 	}
 	return cells, nil
 }
 
-// recordID checks a record and returns its id. Most records are replaced by later ones, so it avoids decoding them.
+var recordStart = []byte(`{"id":"`)
+
+// recordID returns a record's id. Most records are replaced by later ones, so
+// it decodes only a line that could be a record cut short, or two run together.
 func recordID(line []byte) (string, error) {
-	rest, ok := bytes.CutPrefix(line, []byte(`{"id":"`))
-	if id, _, _ := bytes.Cut(rest, []byte(`"`)); ok && !bytes.Contains(id, []byte(`\`)) && json.Valid(line) {
+	rest, ok := bytes.CutPrefix(line, recordStart)
+	id, _, _ := bytes.Cut(rest, []byte(`"`))
+	if ok && !bytes.Contains(id, []byte(`\`)) && !bytes.Contains(rest, recordStart) && bytes.HasSuffix(rest, []byte("}\n")) {
 		return string(id), nil
 	}
-	c, err := parseCell(line)
+	c, err := parseCell(line, false)
 	return c.ID, err
 }
 
-func parseCell(line []byte) (Cell, error) {
+// skipped takes any JSON value, and keeps none of it.
+type skipped struct{}
+
+func (skipped) UnmarshalJSON([]byte) error { return nil }
+
+func parseCell(line []byte, brief bool) (Cell, error) {
 	var c Cell
-	if err := json.Unmarshal(line, &c); err != nil {
+	var target any = &c
+	if brief {
+		target = &struct {
+			*Cell
+			Engine  skipped `json:"engine"`
+			Usage   skipped `json:"usage"`
+			Numeric skipped `json:"numeric"`
+			TTFT    skipped `json:"ttft_ms"`
+		}{Cell: &c}
+	}
+	if err := json.Unmarshal(line, target); err != nil {
 		return c, err
 	}
 	for _, f := range c.Findings {

@@ -6,6 +6,7 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"testing"
 
@@ -38,8 +39,9 @@ func TestLoad(t *testing.T) {
 			t.Errorf("%q: got %v, %v; want %v", folder, runs, err, want)
 		}
 	}
-	if _, unreadable, _ := Scan(dir); len(unreadable) != 1 {
-		t.Errorf("unreadable: %v", unreadable)
+	whole, _ := Load(dir)
+	if brief, unreadable, _ := Scan(dir); len(unreadable) != 1 || !reflect.DeepEqual(Trace(brief), Trace(whole)) {
+		t.Errorf("unreadable: %v, history: %+v", unreadable, Trace(brief))
 	}
 }
 

@@ -19,14 +19,20 @@ import (
 // that cannot be read. A folder that is itself a run gives just that, and a
 // missing one gives none.
 func Load(dir string) ([]*results.Run, error) {
-	runs, _, err := Scan(dir)
+	runs, _, err := scan(dir, results.Open)
 	return runs, err
 }
 
-// Scan is Load, and also says why each run that it passed over is unreadable.
+// Scan is Load with only as much of each cell as Trace needs. It also says why each run that it passed over is unreadable.
 func Scan(dir string) (runs []*results.Run, unreadable []error, err error) {
+	return scan(dir, results.OpenBrief)
+}
+
+type opener func(dir string) (*results.Run, error)
+
+func scan(dir string, open opener) (runs []*results.Run, unreadable []error, err error) {
 	if results.IsRun(dir) {
-		run, err := results.Open(dir)
+		run, err := open(dir)
 		if err != nil {
 			return nil, nil, err
 		}
@@ -36,7 +42,7 @@ func Scan(dir string) (runs []*results.Run, unreadable []error, err error) {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, nil, err
 	}
-	runs, unreadable = openAll(runFolders(dir, entries))
+	runs, unreadable = openAll(runFolders(dir, entries), open)
 	runs = slices.DeleteFunc(runs, func(r *results.Run) bool { return r == nil })
 	slices.SortStableFunc(runs, func(a, b *results.Run) int { return a.Started.Compare(b.Started) })
 	return runs, slices.DeleteFunc(unreadable, func(err error) bool { return err == nil }), nil
@@ -60,14 +66,14 @@ func runFolders(dir string, entries []fs.DirEntry) []string {
 	return folders
 }
 
-func openAll(folders []string) ([]*results.Run, []error) {
+func openAll(folders []string, open opener) ([]*results.Run, []error) {
 	runs, errs := make([]*results.Run, len(folders)), make([]error, len(folders))
 	turns := make(chan struct{}, runtime.GOMAXPROCS(0))
 	var wg sync.WaitGroup
 	for i, folder := range folders {
 		turns <- struct{}{}
 		wg.Go(func() {
-			runs[i], errs[i] = results.Open(folder)
+			runs[i], errs[i] = open(folder)
 			<-turns
 		})
 	}

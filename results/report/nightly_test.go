@@ -1,10 +1,12 @@
 package report
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
 	"github.com/llamaqual/llamaqual/results"
+	"github.com/llamaqual/llamaqual/results/compare"
 	"github.com/llamaqual/llamaqual/results/history"
 )
 
@@ -64,4 +66,22 @@ func TestHistoryKeepsTextAsText(t *testing.T) {
 			t.Errorf("%s has %q", format, bad)
 		}
 	}
+}
+
+func TestTheOddHostIsNamed(t *testing.T) {
+	var inputs []compare.Input
+	for i, run := range []*results.Run{failingRun(), cleanRun(), cleanRun()} {
+		run.Host = fmt.Sprint("gpu", i)
+		inputs = append(inputs, compare.Input{Label: "tonight", Run: run})
+	}
+	inputs[0].Run.Builds[1].Stack.Kernel = "6.9"
+	c, err := compare.Runs(inputs, compare.Options{By: "host"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	var b strings.Builder
+	if err := WriteComparison(&b, c, "table"); err != nil {
+		t.Fatal(err)
+	}
+	mustHave(t, b.String(), "Odd one out: gpu0 has another verdict than most hosts in 3 cells. It alone differs in: nightly: kernel.", "Regression: gpu0 against gpu1.")
 }

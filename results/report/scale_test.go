@@ -89,7 +89,7 @@ func BenchmarkHistory(b *testing.B) {
 			for _, format := range []string{"table", "html"} {
 				b.Run(format, func(b *testing.B) {
 					for b.Loop() {
-						runs, err := history.Load(dir)
+						runs, _, err := history.Scan(dir)
 						if len(runs) != nights || WriteHistory(io.Discard, history.Trace(runs), format) != nil {
 							b.Fatal("no history", err)
 						}
