@@ -133,7 +133,7 @@ func (l *lab) investigateAll(ctx context.Context, budget time.Duration) error {
 		case share.Err() != nil:
 			f.Unfinished, err = fmt.Sprintf("its share of the budget of %s was spent; raise --budget", budget), nil
 		default:
-			f.Unfinished = err.Error()
+			f.Unfinished, err = err.Error(), nil // The other faults may yet be tried.
 		}
 		cancel()
 		if err := errors.Join(err, l.saveRecord()); err != nil {

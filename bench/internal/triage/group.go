@@ -43,7 +43,8 @@ func Faults(run *results.Run, chosen func(id string) bool) []*results.Fault {
 		covered := slices.ContainsFunc(run.Cells, func(c results.Cell) bool {
 			return c.Build == b.Name && Narrowable(c.Verdict) && c.Verdict.Rejects() && chosen(c.ID)
 		})
-		if f := results.Worst(b.Findings); isFailure(f.Verdict) && !covered && chosen(ProbeID(b.Name)) {
+		standing := slices.DeleteFunc(slices.Clone(b.Findings), func(f results.Finding) bool { return f.Waived != "" })
+		if f := results.Worst(standing); isFailure(f.Verdict) && !covered && chosen(ProbeID(b.Name)) {
 			faults = append(faults, newFault(ProbeID(b.Name), f))
 		}
 	}
