@@ -47,6 +47,9 @@ func Triage(ctx context.Context, dir string, options TriageOptions) (*results.Tr
 	}
 	l := &lab{dir: dir, run: run, outsiders: map[string]*build{}, record: &results.Triage{Format: results.Format}}
 	l.record.Cells = triage.Faults(run, func(string) bool { return true })
+	if slices.ContainsFunc(run.Cells, func(c results.Cell) bool { return c.Verdict == results.Error }) {
+		l.warn("some cells of the run could not be judged, and are not triaged; llamaqual report says why")
+	}
 	if options.Cell == "" && !slices.ContainsFunc(l.record.Cells, narrowable) {
 		return l.record, nil
 	}
