@@ -4,9 +4,9 @@ override LLAMAQUAL_TOOLS := $(if $(filter /%,$(firstword $(LLAMAQUAL_TOOLS))),,$
 export LLAMAQUAL_TOOLS
 
 # One package at a time: engines that compete for cores spoil each other's timings.
-GO_TEST = PATH="$$PATH:$$LLAMAQUAL_TOOLS/vulkan-tools/bin" go test -p 1
+GO_TEST = PATH="$$PATH:$$LLAMAQUAL_TOOLS/vulkan-tools/bin:$$LLAMAQUAL_TOOLS/sqlite/bin" go test -p 1
 
-.PHONY: help build demo demo-fault test test-real test-long test-slurm lint test-tools test-models
+.PHONY: help build demo demo-fault test test-real test-long test-slurm test-wine bench dist lint test-tools test-models
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-11s %s\n", $$1, $$2 }' Makefile
@@ -24,24 +24,34 @@ test: test-tools ## Run the tests on real engines
 	$(GO_TEST) -timeout 30m ./...
 
 test-real: test-tools test-models ## Run the tests that need trained models
-	$(GO_TEST) -timeout 1h -tags real -run Real ./...
+	$(GO_TEST) -timeout 1h -tags real -run ^TestReal ./...
 
 test-long: test-tools test-models ## Run the long campaigns
-	$(GO_TEST) -timeout 3h -tags real,long -run Long ./...
+	$(GO_TEST) -timeout 3h -tags real,long -run ^TestLong ./...
 
 test-slurm: build ## Run the Slurm example on a one-node Slurm (needs root)
 	@.ci/install b9222
 	.ci/test-slurm
 
+test-wine: ## Run the Windows program under Wine (needs wine and mingw-w64)
+	$(GO_TEST) -tags wine -run Wine ./cmd/llamaqual
+
+bench: test-tools test-models ## Measure speed and wall time beside llama-bench; run nothing else meanwhile
+	$(GO_TEST) -timeout 2h -tags real -run '^$$' -bench VersusLlamaBench -benchtime $(or $(ROUNDS),4)x ./cmd/llamaqual
+
+dist: ## Build the archives and packages into dist/
+	@.ci/install goreleaser
+	"$$LLAMAQUAL_TOOLS/goreleaser/bin/goreleaser" release --snapshot --clean
+
 lint: ## Lint the Go code, its tests, the scripts and the example workflow
 	@.ci/install lint shellcheck actionlint
-	"$$LLAMAQUAL_TOOLS/lint/bin/golangci-lint" run --allow-parallel-runners --build-tags real,long ./...
+	"$$LLAMAQUAL_TOOLS/lint/bin/golangci-lint" run --allow-parallel-runners --build-tags real,long,wine ./...
 	"$$LLAMAQUAL_TOOLS/shellcheck/bin/shellcheck" .ci/* docs/examples/*.sbatch
 	"$$LLAMAQUAL_TOOLS/actionlint/bin/actionlint" -shellcheck "$$LLAMAQUAL_TOOLS/shellcheck/bin/shellcheck" docs/examples/*.yml
 
 test-tools:
 	@command -v gcc >/dev/null || { echo "The tests need gcc. On Debian or Ubuntu: apt install gcc libc6-dev" >&2; exit 2; }
-	@.ci/install b5649 b7327 b8224 b9222 mesa26 vulkan-tools
+	@.ci/install b5649 b7327 b9222 mesa26 vulkan-tools sqlite
 
 test-models:
-	@.ci/install smollm2 smolvlm
+	@.ci/install b8224 smollm2 smolvlm

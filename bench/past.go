@@ -39,7 +39,7 @@ func (j *Job) loadPast() (err error) {
 	return nil
 }
 
-// storedRuns returns the one run that is named, or the qualified runs of a folder, oldest first.
+// storedRuns returns the one run that is named, or the whole and qualified runs of a folder, oldest first.
 func (j *Job) storedRuns(named *matrix.StoredRun) ([]*results.Run, error) {
 	if named == nil {
 		return nil, nil
@@ -54,7 +54,7 @@ func (j *Job) storedRuns(named *matrix.StoredRun) ([]*results.Run, error) {
 	own, _ := os.Stat(j.options.Out)
 	return slices.DeleteFunc(runs, func(run *results.Run) bool {
 		dir, _ := os.Stat(run.Dir)
-		return run.Verdict != results.Qualified || os.SameFile(own, dir)
+		return run.Verdict != results.Qualified || run.Shard != nil || os.SameFile(own, dir)
 	}), nil
 }
 

@@ -62,13 +62,13 @@ func TestPrecisionStopsEarly(t *testing.T) {
 
 func TestSlowerIsJudgedOnFreshRounds(t *testing.T) {
 	t.Parallel()
-	r := runPlan(t, 1, "baseline = \"old\"\nslower = \"25%\"\n"+quick+faulty(t, "old", "slow ms=40 path=prompt")+faulty(t, "same", "slow ms=40 path=prompt")+
-		faulty(t, "slow", "slow ms=160 path=prompt")+build(t, "fast", "b9222")+"\n[matrix]\nprompt = 32\ngen = 0\n")
+	r := runPlan(t, 1, "baseline = \"old\"\nslower = \"50%\"\n"+quick+faulty(t, "old", "slow ms=80 path=prompt")+faulty(t, "same", "slow ms=80 path=prompt")+
+		faulty(t, "slow", "slow ms=400 path=prompt")+build(t, "fast", "b9222")+"\n[matrix]\nprompt = 32\ngen = 0\n")
 	r.want(results.Pass, "", "same")
 	r.want(results.Slower, "pp (prompt processing)", "slow")
-	if retests := r.cell("slow").Retests; len(retests) != 1 || len(retests[0].Build) < 4 || retests[0].High >= 0.75 {
+	if retests := r.cell("slow").Retests; len(retests) != 1 || len(retests[0].Build) < 4 || retests[0].High >= 0.5 {
 		t.Errorf("got %+v", retests)
 	}
 	wantText(t, strings.Join(r.cell("fast").Notes, "\n"), "do the same work")
-	llamaqual(t, 1, "compare", r.dir, "--slower", "25%")
+	llamaqual(t, 1, "compare", r.dir, "--slower", "50%")
 }

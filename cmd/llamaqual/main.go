@@ -14,6 +14,7 @@ import (
 	"syscall"
 
 	"github.com/alecthomas/kong"
+	kongcompletion "github.com/jotaen/kong-completion"
 
 	"github.com/llamaqual/llamaqual/engine/probe"
 	"github.com/llamaqual/llamaqual/results"
@@ -21,20 +22,21 @@ import (
 )
 
 type grammar struct {
-	Selftest   selftestCmd   `cmd:"" help:"Qualify a build and its driver on built-in models, with nothing to download."`
-	Run        runCmd        `cmd:"" help:"Run a matrix of builds, models and settings, and give a verdict."`
-	Bench      benchCmd      `cmd:"" passthrough:"" help:"Run llama-bench's tests with its flags, and check their output."`
-	Devices    devicesCmd    `cmd:"" help:"List the GPUs and drivers of this machine."`
-	Report     reportCmd     `cmd:"" help:"Print a stored run or a llama-bench file."`
-	Compare    compareCmd    `cmd:"" help:"Set runs, builds or llama-bench files side by side."`
-	Triage     triageCmd     `cmd:"" help:"Narrow a run's failures down, and write them up for a bug report."`
-	History    historyCmd    `cmd:"" help:"Show verdict and speed by night, and where each failure began."`
-	Merge      mergeCmd      `cmd:"" help:"Join the shards of a plan into one run."`
-	Init       initCmd       `cmd:"" help:"Write a commented plan from the builds, models and GPUs here."`
-	Cache      cacheCmd      `cmd:"" help:"List or prune the downloads, quants and saved answers."`
-	Check      checkCmd      `cmd:"" help:"Judge saved model output. It needs no engine."`
-	ProbeModel probeModelCmd `cmd:"" help:"Write a built-in model as a GGUF file."`
-	Version    versionCmd    `cmd:"" help:"Print llamaqual's version."`
+	Selftest   selftestCmd               `cmd:"" help:"Qualify a build and its driver on built-in models, with nothing to download."`
+	Run        runCmd                    `cmd:"" help:"Run a matrix of builds, models and settings, and give a verdict."`
+	Bench      benchCmd                  `cmd:"" passthrough:"" help:"Run llama-bench's tests with its flags, and check their output."`
+	Devices    devicesCmd                `cmd:"" help:"List the GPUs and drivers of this machine."`
+	Report     reportCmd                 `cmd:"" help:"Print a stored run or a llama-bench file."`
+	Compare    compareCmd                `cmd:"" help:"Set runs, builds or llama-bench files side by side."`
+	Triage     triageCmd                 `cmd:"" help:"Narrow a run's failures down, and write them up for a bug report."`
+	History    historyCmd                `cmd:"" help:"Show verdict and speed by night, and where each failure began."`
+	Merge      mergeCmd                  `cmd:"" help:"Join the shards of a plan into one run."`
+	Init       initCmd                   `cmd:"" help:"Write a commented plan from the builds, models and GPUs here."`
+	Cache      cacheCmd                  `cmd:"" help:"List or prune the downloads, quants and saved answers."`
+	Check      checkCmd                  `cmd:"" help:"Judge saved model output. It needs no engine."`
+	ProbeModel probeModelCmd             `cmd:"" help:"Write a built-in model as a GGUF file."`
+	Completion kongcompletion.Completion `cmd:"" help:"Set up tab completion for bash, zsh or fish."`
+	Version    versionCmd                `cmd:"" help:"Print llamaqual's version."`
 }
 
 // The exit codes. A command's error means badInput unless it is an exit.
@@ -104,7 +106,9 @@ func dispatch(ctx context.Context, args []string, c console) error {
 	if len(args) == 0 {
 		args = []string{"--help"}
 	}
-	command, err := newParser(ctx, c).Parse(args)
+	parser := newParser(ctx, c)
+	kongcompletion.Register(parser)
+	command, err := parser.Parse(args)
 	if err != nil {
 		return fmt.Errorf("%w; see llamaqual --help", err)
 	}
@@ -122,6 +126,8 @@ func version() string {
 }
 
 type versionCmd struct{}
+
+func (versionCmd) Help() string { return examples("llamaqual version") }
 
 func (versionCmd) Run(c console) error {
 	_, err := fmt.Fprintf(c.out, "llamaqual %s, stored format %d\n", version(), results.Format)

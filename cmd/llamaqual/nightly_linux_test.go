@@ -137,15 +137,15 @@ func TestWaivers(t *testing.T) {
 func TestAWeekOfNights(t *testing.T) {
 	t.Parallel()
 	runs := t.TempDir()
-	plan := writeFile(t, "nightly.toml", fmt.Sprintf("baseline = \"last:%s\"\nslower = \"25%%\"\n", runs)+quick+
+	plan := writeFile(t, "nightly.toml", fmt.Sprintf("baseline = \"last:%s\"\nslower = \"50%%\"\n", runs)+quick+
 		build(t, "nightly", "b9222", enginetest.Fault(t, "slow ms=1"), map[string]string{"FAULT": "${TONIGHT}"})+ownModel(t)+"\n[matrix]\nprompt = 32\ngen = 0\n")
-	const usual = "slow ms=40 path=prompt"
+	const usual = "slow ms=80 path=prompt"
 	for night, test := range []struct {
 		fault   string
 		verdict results.Verdict
 	}{
-		{usual, results.Pass}, {usual, results.Pass}, {"noise sigma=2 model=mine", results.Drift}, {usual, results.Pass},
-		{usual, results.Pass}, {"slow ms=160 path=prompt", results.Slower}, {"slow ms=160 path=prompt", results.Slower},
+		{usual, results.Pass}, {usual, results.Pass}, {"spam token=309 model=mine", results.Corrupt}, {usual, results.Pass},
+		{usual, results.Pass}, {"slow ms=400 path=prompt", results.Slower}, {"slow ms=400 path=prompt", results.Slower},
 	} {
 		dir := filepath.Join(runs, fmt.Sprint("night", night+1))
 		cmd := program(t, "run", plan, "--out", dir, "-r", "3")
@@ -155,13 +155,13 @@ func TestAWeekOfNights(t *testing.T) {
 		if c.Verdict != test.verdict || (r.code == 0) != (test.verdict == results.Pass) || r.code > 1 {
 			t.Fatalf("night %d should be %s: %s", night+1, test.verdict, r.outcome)
 		}
-		if night > 0 && !strings.HasPrefix(c.Numeric.Reference, "run night") {
+		if night > 0 && c.Verdict != results.Corrupt && !strings.HasPrefix(c.Numeric.Reference, "run night") {
 			t.Errorf("night %d took its numbers from %s", night+1, c.Numeric.Reference)
 		}
 	}
 	story := finish(t, program(t, "history", runs)).stdout
 	t.Log(story)
-	for _, event := range [][]string{{"night3", "drift", "noise sigma=2"}, {"night6", "pp", "slow ms=160"}} {
+	for _, event := range [][]string{{"night3", "corrupt", "spam token=309"}, {"night6", "pp", "slow ms=400"}} {
 		if !slices.ContainsFunc(strings.Split(story, "\n\n"), func(part string) bool {
 			return !slices.ContainsFunc(event, func(word string) bool { return !strings.Contains(part, word) })
 		}) {

@@ -223,3 +223,24 @@ func TestCheck(t *testing.T) {
 		t.Error(o)
 	}
 }
+
+// goBuild compiles one of this module's programs.
+func goBuild(t *testing.T, out, pkg string, env ...string) {
+	t.Helper()
+	cmd := exec.Command("go", "build", "-o", out, pkg)
+	cmd.Env = append(os.Environ(), env...)
+	if o := finish(t, cmd); o.code != 0 {
+		t.Fatal(o)
+	}
+}
+
+func TestSampleThatReadAnotherLengthIsNotReported(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	goBuild(t, filepath.Join(dir, "llama-server"), "./internal/standin")
+	r := runPlan(t, 3, quick+fmt.Sprintf("[[build]]\npath = %q\nenv = { STANDIN = \"reread\" }\n", dir)+lengths(128, 512))
+	r.want(results.Pass, "", "p128")
+	if r.want(results.Error, "read 519 prompt tokens where 512 were due", "p512"); r.cell("p512").PP != nil {
+		t.Error("the sample was reported")
+	}
+}

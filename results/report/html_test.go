@@ -65,6 +65,9 @@ func render(t *testing.T, pages map[string]string) []rendering {
 	ctx, cancel := context.WithTimeout(t.Context(), 3*time.Minute)
 	defer cancel()
 	var log strings.Builder
+	if _, err := exec.LookPath("chromium"); err != nil && os.Getenv("CI") == "" {
+		t.Skip("there is no chromium on PATH; .ci/run installs it")
+	}
 	cmd := exec.CommandContext(ctx, "chromium", args...)
 	cmd.Stderr, cmd.WaitDelay = &log, 10*time.Second
 	dom, err := cmd.Output()

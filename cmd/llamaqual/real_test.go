@@ -1,0 +1,51 @@
+//go:build real
+
+package main
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+
+	"github.com/llamaqual/llamaqual/engine/enginetest"
+	"github.com/llamaqual/llamaqual/results"
+)
+
+func trained(t *testing.T, quants string) string {
+	t.Helper()
+	return fmt.Sprintf("\n[[model]]\nname = \"smollm2\"\npath = %q\nquants = [%s]\n", enginetest.TrainedModel(t), quants)
+}
+
+func TestRealModelRecitesInTwoQuants(t *testing.T) {
+	t.Parallel()
+	// With no budget for the reference, a missed recital cannot be excused.
+	r := runPlan(t, 0, "repetitions = 3\nworkloads = []\nreference_budget = \"0s\"\n"+build(t, "cpu", "b9222")+trained(t, `"Q8_0", "Q4_0"`)+lengths(256))
+	t.Log(r.stdout)
+	for _, quant := range []string{"Q8_0", "Q4_0"} {
+		if c := r.cell(quant); c.Verdict != results.Pass || len(c.TG.Samples) != 3 {
+			t.Errorf("%s: %+v", quant, c)
+		}
+	}
+}
+
+func TestRealModelShowsAFluentFault(t *testing.T) {
+	t.Parallel()
+	r := runPlan(t, 1, zooPlan(t, quick, "misread from=300 model=smollm2", trained(t, `"Q8_0"`)+lengths(160, 384)))
+	t.Log(r.stdout)
+	r.want(results.Pass, "", "p160")
+	r.want(results.Corrupt, "the reference has no such fault", "p384")
+}
+
+func TestRealVisionModel(t *testing.T) {
+	t.Parallel()
+	model, projector := enginetest.VisionModel(t)
+	r := runPlan(t, 1, zooPlan(t, "repetitions = 1\nworkloads = [\"image\"]\n", "spam token=30 image",
+		fmt.Sprintf("\n[[model]]\npath = %q\nmmproj = %q\nquants = [\"Q8_0\"]\n", model, projector)+lengths(128)))
+	t.Log(r.stdout)
+	c := r.cell("nightly")
+	if !slices.ContainsFunc(c.Findings, func(f results.Finding) bool {
+		return f.Verdict == results.Corrupt && f.Request == "image" && !f.Unconfirmed
+	}) {
+		t.Errorf("the fault after the image was not confirmed: %+v", c.Findings)
+	}
+}
