@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strconv"
+	"strings"
 	"sync"
 
 	"github.com/llamaqual/llamaqual/bench/internal/check"
@@ -98,6 +100,15 @@ func (a *attempt) replayAtOnce(ctx context.Context, stored []*check.Exchange) er
 	return errors.Join(errs...)
 }
 
+// place returns where the failing request had its passage, which can decide whether a fault shows.
+func (a *attempt) place() recital.Place {
+	number, timed := strings.CutPrefix(a.request().Name, "timed ")
+	if n, _ := strconv.Atoi(number); timed && n > 0 {
+		return recital.Places[(n-1)%len(recital.Places)]
+	}
+	return recital.Early
+}
+
 // recite asks for a new recital of the given length.
 func (a *attempt) recite(ctx context.Context, length int) error {
 	s, c := a.session, a.cell
@@ -108,7 +119,7 @@ func (a *attempt) recite(ctx context.Context, length int) error {
 	} else if a.finding.Request == "probe" {
 		gen = preflightGen
 	}
-	p, err := c.model.book.Prompt(ctx, s, recital.Spec{Length: length, Known: gen, Place: recital.Early})
+	p, err := c.model.book.Prompt(ctx, s, recital.Spec{Length: length, Known: gen, Place: a.place()})
 	if err != nil {
 		return err
 	}
