@@ -35,7 +35,7 @@ func (s *session) measure(ctx context.Context, c *cell) error {
 	}
 	watch := s.watch()
 	t, err := s.time(ctx, c, s.job.matrix.Repetitions, s.job.matrix.Precision)
-	s.recordUsage(c, watch.Stop(), t.tokens)
+	c.recordUsage(watch.Stop(), len(s.Placement.Holders()), t.tokens)
 	t.record(c, s.job.matrix.Plan.Bench)
 	if err == nil && t.dropped != "" {
 		if t.kept == 0 {

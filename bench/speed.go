@@ -131,7 +131,8 @@ func (j *Job) runRound(ctx context.Context, r race, round int) (bool, error) {
 			if speed == nil || len(trial.Record.Findings) > 0 {
 				r.cell.find(results.Error, "retest", "%s seemed slower than the baseline's, and its retest failed on %s", t.Metric, side.build.Name)
 				return false, nil
-			} else if side == r.cell {
+			}
+			if side == r.cell {
 				t.Build = append(t.Build, speed.Median)
 			} else {
 				t.Baseline = append(t.Baseline, speed.Median)

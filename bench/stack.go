@@ -71,7 +71,6 @@ func (j *Job) readStack(s *session, stack *results.Stack) error {
 	loaded, err := devices.LoadedLibraries(s.Pid())
 	if err != nil {
 		s.build.record.Notes = append(s.build.record.Notes, "The libraries that it loaded are unknown: "+err.Error())
-		return nil
 	}
 	preloaded := strings.FieldsFunc(s.build.Environment()["LD_PRELOAD"], func(r rune) bool { return r == ':' || r == ' ' })
 	var own, gpu []string

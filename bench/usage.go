@@ -10,18 +10,16 @@ import (
 // watch starts sampling the engine's memory and the GPUs that hold its weights.
 func (s *session) watch() *devices.Watcher {
 	var gpus []devices.GPU
-	if s.Placement != nil {
-		for _, d := range s.Placement.Holders() {
-			if gpu, ok := s.job.machine.Find(d.Description, d.PCI); ok && !gpu.Software {
-				gpus = append(gpus, gpu)
-			}
+	for _, d := range s.Placement.Holders() {
+		if gpu, ok := s.job.machine.Find(d.Description, d.PCI); ok && !gpu.Software {
+			gpus = append(gpus, gpu)
 		}
 	}
 	return devices.Watch(gpus, s.Pid())
 }
 
-// recordUsage stores the telemetry of the span in which the engine read and made the given number of tokens.
-func (s *session) recordUsage(c *cell, seen devices.Usage, tokens int) {
+// recordUsage stores the telemetry of a span in which holders GPUs read and made the given number of tokens.
+func (c *cell) recordUsage(seen devices.Usage, holders, tokens int) {
 	usage := &results.Usage{PeakRAMBytes: seen.PeakRAMBytes}
 	joules, metered := 0.0, 0
 	for _, gpu := range seen.GPUs {
@@ -32,12 +30,16 @@ func (s *session) recordUsage(c *cell, seen devices.Usage, tokens int) {
 		if len(gpu.Throttled) > 0 {
 			c.note("%s was throttled (%s)", gpu.Name, strings.Join(gpu.Throttled, ", "))
 		}
+		// A few milliseconds of work can fall between the driver's readings.
+		if busy := gpu.MeanBusyPercent; busy != nil && *busy == 0 && c.model.Builtin == "" {
+			c.note("%s holds weights and read as idle; make sure that it did the work", gpu.Name)
+		}
 		if len(gpu.OtherProcesses) > 0 {
 			c.note("%s was shared with another process", gpu.Name)
 		}
 	}
 	// With one GPU's energy unknown, so is the whole.
-	if joules > 0 && metered == len(s.Placement.Holders()) {
+	if joules > 0 && metered == holders {
 		usage.TokensPerJoule = new(float64(tokens) / joules)
 	}
 	c.Record.Usage = usage

@@ -19,7 +19,7 @@ const (
 	OutOfMemory Kind = "out-of-memory"
 	// Declined is a model or a combination of settings that the engine says it does not support.
 	Declined     Kind = "declined"
-	BadArguments Kind = "arguments"
+	badArguments Kind = "arguments"
 	// BadReply is a refusal or an unreadable reply from an engine that is still running.
 	BadReply Kind = "reply"
 )
@@ -54,7 +54,7 @@ var signatures = []struct {
 	{Crash, "assertion failed", line(`GGML_ASSERT[(:]|Assertion .* failed|GGML_ABORT|: fatal error`)},
 	{Crash, "a library is missing", line(`error while loading shared libraries|symbol lookup error|version .GLIBC\S* not found|Library not loaded`)},
 	{Crash, "uncaught exception", line(`what\(\): `)},
-	{BadArguments, "the engine refuses an argument", line(`error: invalid argument|error while handling (argument|environment)`)},
+	{badArguments, "the engine refuses an argument", line(`error: invalid argument|error while handling (argument|environment)`)},
 }
 
 // line matches a whole line that holds the pattern.

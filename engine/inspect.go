@@ -82,7 +82,7 @@ func (e *Engine) tryLoad(ctx context.Context, trial *gguf.Model) error {
 		e.quiet = s.Placement == nil
 	case !errors.As(err, &failure):
 		return err
-	case failure.Kind == BadArguments:
+	case failure.Kind == badArguments:
 		return fmt.Errorf("%s; correct the build's args", failure.Cause)
 	default:
 		// The cells will meet the same failure and record it, unless it comes and goes.

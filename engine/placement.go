@@ -78,8 +78,11 @@ func isHostMemory(name string) bool {
 	return strings.HasPrefix(name, "CPU") || strings.HasSuffix(name, "_Host") || name == "BLAS" || name == "AMX"
 }
 
-// Holders returns the devices that hold weights.
+// Holders returns the devices that hold weights, and none for an unknown placement.
 func (p *Placement) Holders() []Device {
+	if p == nil {
+		return nil
+	}
 	held := slices.DeleteFunc(slices.Clone(p.Devices), func(d Device) bool {
 		return p.Buffers[d.Name] == 0 && p.Buffers[d.Name+"_Mapped"] == 0
 	})

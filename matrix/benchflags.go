@@ -141,6 +141,11 @@ Runs llama-bench's tests, and checks the output of each.
 
 A test flag takes several values, with commas between them or by being repeated.
 Numbers may be ranges: first-last, first-last+step or first-last*factor.
+
+Examples:
+
+  llamaqual bench --build ~/llama.cpp/build -m model.gguf
+  llamaqual bench --build rocm=builds/rocm --build vulkan=builds/vulkan -m model.gguf -fa 0,1 -d 0,8192 -o csv
 `)
 	for _, section := range benchSections {
 		fmt.Fprintf(&help, "\n%s:\n", section.title)

@@ -42,7 +42,7 @@ func write(t testing.TB, path string, content []byte) {
 
 func probeFiles(t testing.TB) (model, projector []byte) {
 	var m, p bytes.Buffer
-	must(t, probe.Write(&m))
+	must(t, probe.WriteNamed(&m, "probe"))
 	must(t, probe.WriteProjector(&p))
 	return m.Bytes(), p.Bytes()
 }

@@ -19,7 +19,7 @@ func OpenBrief(dir string) (*Run, error) { return open(dir, true) }
 
 func open(dir string, brief bool) (*Run, error) {
 	path := filepath.Join(dir, manifestFile)
-	data, err := os.ReadFile(path)
+	data, err := readBounded(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("%s is not a stored run: it has no %s", dir, manifestFile)
 	} else if err != nil {
@@ -47,6 +47,16 @@ func open(dir string, brief bool) (*Run, error) {
 	return run, nil
 }
 
+// maxFileBytes is about twice the records of the largest plan.
+const maxFileBytes = 1 << 30
+
+func readBounded(path string) ([]byte, error) {
+	if info, err := os.Stat(path); err == nil && info.Size() > maxFileBytes {
+		return nil, fmt.Errorf("%s is larger than the limit of %d GiB", path, maxFileBytes>>30)
+	}
+	return os.ReadFile(path)
+}
+
 // IsRun reports whether dir holds a stored run, readable or not.
 func IsRun(dir string) bool {
 	_, err := os.Stat(filepath.Join(dir, manifestFile))
@@ -55,7 +65,7 @@ func IsRun(dir string) bool {
 
 // readCells keeps the last record of each cell, in the order of their first.
 func readCells(path string, interrupted, brief bool) ([]Cell, error) {
-	data, err := os.ReadFile(path)
+	data, err := readBounded(path)
 	if err != nil {
 		return nil, err
 	}

@@ -37,7 +37,7 @@ func (cmd *cacheListCmd) Run(c console) error {
 	if err != nil {
 		return err
 	} else if cmd.Format == "json" {
-		return show.JSON(c.out, map[string]any{"entries": entries})
+		return report.JSON(c.out, map[string]any{"entries": entries})
 	}
 	return printEntries(c, entries, "%s in %s\n")
 }

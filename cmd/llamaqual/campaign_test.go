@@ -79,7 +79,8 @@ func selftest(t *testing.T, code int, env map[string]string, args ...string) ran
 		cmd.Env = append(cmd.Env, name+"="+value)
 	}
 	r := openRun(t, dir, finish(t, cmd))
-	if t.Log(r.stdout[strings.Index(r.stdout, "covering"):]); r.code != code {
+	_, summary, _ := strings.Cut(r.stdout, "covering")
+	if t.Log(summary); r.code != code {
 		t.Errorf("want exit %d, got %d", code, r.code)
 	}
 	return r

@@ -7,6 +7,7 @@ import (
 	"github.com/llamaqual/llamaqual/bench"
 	"github.com/llamaqual/llamaqual/cmd/llamaqual/internal/show"
 	"github.com/llamaqual/llamaqual/engine"
+	"github.com/llamaqual/llamaqual/results/report"
 )
 
 type devicesCmd struct {
@@ -32,7 +33,7 @@ func (d *devicesCmd) Run(ctx context.Context, c console) (err error) {
 	if err != nil {
 		return err
 	} else if d.Format == "json" {
-		return show.JSON(c.out, machine)
+		return report.JSON(c.out, machine)
 	}
 	return show.Machine(c.out, machine)
 }

@@ -234,7 +234,7 @@ func goBuild(t *testing.T, out, pkg string, env ...string) {
 	}
 }
 
-func TestSampleThatReadAnotherLengthIsNotReported(t *testing.T) {
+func TestMisreportedAndVeryLongPrompts(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
 	goBuild(t, filepath.Join(dir, "llama-server"), "./internal/standin")
@@ -243,4 +243,6 @@ func TestSampleThatReadAnotherLengthIsNotReported(t *testing.T) {
 	if r.want(results.Error, "read 519 prompt tokens where 512 were due", "p512"); r.cell("p512").PP != nil {
 		t.Error("the sample was reported")
 	}
+	// The real engine would take many minutes over this prompt.
+	runPlan(t, 0, quick+fmt.Sprintf("[[build]]\npath = %q\n", dir)+lengths(131000)).want(results.Pass, "", "p131000")
 }

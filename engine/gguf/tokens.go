@@ -11,8 +11,8 @@ const (
 	TokenNormal int32 = iota + 1
 	TokenUnknown
 	TokenControl
-	TokenUserDefined
-	TokenUnused
+	tokenUserDefined
+	tokenUnused
 	TokenByte
 )
 
@@ -45,11 +45,11 @@ func (m *Model) Placeholder(id int) bool {
 		return true
 	}
 	inTemplate := func() bool { return m.Tokens[id] != "" && strings.Contains(m.Template, m.Tokens[id]) }
-	return m.spare(id) && !m.Ends(id) && !inTemplate()
+	return m.spare(id) && !m.ends(id) && !inTemplate()
 }
 
-// Ends reports whether the token ends a text, a turn or a message.
-func (m *Model) Ends(id int) bool {
+// ends reports whether the token ends a text, a turn or a message.
+func (m *Model) ends(id int) bool {
 	if !m.holds(id) {
 		return false
 	}
@@ -65,7 +65,7 @@ func (m *Model) holds(id int) bool { return id >= 0 && id < len(m.Tokens) }
 
 func (m *Model) spare(id int) bool {
 	kind := m.tokenType(id)
-	return !m.holds(id) || kind == TokenUnknown || kind == TokenUnused || placeholderName.MatchString(m.Tokens[id])
+	return !m.holds(id) || kind == TokenUnknown || kind == tokenUnused || placeholderName.MatchString(m.Tokens[id])
 }
 
 func (m *Model) tokenType(id int) int32 {

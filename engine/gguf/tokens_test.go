@@ -21,7 +21,7 @@ func TestTokenClasses(t *testing.T) {
 		{"<SPECIAL_30>", TokenNormal, spare},
 		{"<unused49>", TokenNormal, spare},
 		{"[unused0]", TokenNormal, spare},
-		{"[PAD151665]", TokenUserDefined, spare},
+		{"[PAD151665]", tokenUserDefined, spare},
 		{"<|reserved_special_token_3|>", TokenControl, spare},
 		{"<|reserved_200013|>", TokenNormal, spare},
 		{"<｜place▁holder▁no▁7｜>", TokenControl, spare},
@@ -31,10 +31,10 @@ func TestTokenClasses(t *testing.T) {
 		{"<pad>", TokenNormal, spare},
 		{"<unk>", TokenControl, spare},
 		{"anything", TokenUnknown, spare},
-		{"", TokenUnused, spare},
-		{"<think>", TokenUserDefined, text},
-		{"<tool_call>", TokenUserDefined, text},
-		{"<h1>", TokenUserDefined, text},
+		{"", tokenUnused, spare},
+		{"<think>", tokenUserDefined, text},
+		{"<tool_call>", tokenUserDefined, text},
+		{"<h1>", tokenUserDefined, text},
 		{"<0x0A>", TokenByte, text},
 		{"unused", TokenNormal, text},
 		{"[pad", TokenNormal, text},
@@ -51,7 +51,7 @@ func TestTokenClasses(t *testing.T) {
 		{"tokenizer.chat_template", "<SPECIAL_10>System"},
 	}))
 	check := func(id int, name string, want class) {
-		if got := (class{m.Reserved(id), m.Placeholder(id), m.Ends(id)}); got != want {
+		if got := (class{m.Reserved(id), m.Placeholder(id), m.ends(id)}); got != want {
 			t.Errorf("%q: got %+v, want %+v", name, got, want)
 		}
 	}

@@ -27,10 +27,6 @@ const maker = "llamaqual "
 // continues whatever the prompt ends with.
 const passThrough = "{% for message in messages %}{{ message['content'] }}{% endfor %}"
 
-// Write writes the plain probe as an F16 GGUF file of 3.5 MB, the same byte for
-// byte on every platform.
-func Write(w io.Writer) error { return standard.write(w) }
-
 func (d design) write(w io.Writer) error {
 	return gguf.Write(w, slices.Concat(d.fields(), vocabularyFields()), d.tensors())
 }

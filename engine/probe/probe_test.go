@@ -18,7 +18,7 @@ import (
 // After a deliberate change, confirm the quants of Recites on real engines.
 func TestFilesAreTheSameEverywhere(t *testing.T) {
 	for want, write := range map[string]func(io.Writer) error{
-		"7fe9673d13ca9936b675e2b1836f25f217afcfd7d55cc32453343bc6143cb768": Write,
+		"7fe9673d13ca9936b675e2b1836f25f217afcfd7d55cc32453343bc6143cb768": func(w io.Writer) error { return WriteNamed(w, "probe") },
 		"312e09a00c7b6bcccc8c067b12aa8aba4070c033a477d6e87cab9a6a3416425e": WriteProjector,
 	} {
 		for range 2 {
@@ -35,7 +35,7 @@ func TestFilesAreTheSameEverywhere(t *testing.T) {
 
 func TestHeader(t *testing.T) {
 	var file bytes.Buffer
-	if err := Write(&file); err != nil {
+	if err := WriteNamed(&file, "probe"); err != nil {
 		t.Fatal(err)
 	}
 	path := filepath.Join(t.TempDir(), "probe.gguf")
@@ -49,8 +49,8 @@ func TestHeader(t *testing.T) {
 	if m.Quant != "F16" || m.Layers != 2 || m.TrainedContext != 131072 || m.Template == "" {
 		t.Errorf("quant %q, %d layers, context %d, template %q", m.Quant, m.Layers, m.TrainedContext, m.Template)
 	}
-	if id := slices.Index(m.Tokens, "<unused49>"); id != 309 || !m.Placeholder(id) || !m.Ends(endID) {
-		t.Errorf("<unused49> is token %d, placeholder %v; </s> ends %v", id, m.Placeholder(id), m.Ends(endID))
+	if id := slices.Index(m.Tokens, "<unused49>"); id != 309 || !m.Placeholder(id) || m.Placeholder(endID) {
+		t.Errorf("<unused49> is token %d, placeholder %v; </s> placeholder %v", id, m.Placeholder(id), m.Placeholder(endID))
 	}
 	writers := map[byte]int{}
 	for id := range m.Tokens {

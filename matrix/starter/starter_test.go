@@ -19,7 +19,7 @@ func TestEverySuggestionIsValid(t *testing.T) {
 	t.Setenv("PATH", filepath.Join(enginetest.Build(t, "b9222"), "bin"))
 	dir := t.TempDir()
 	var model bytes.Buffer
-	if err := probe.Write(&model); err != nil {
+	if err := probe.WriteNamed(&model, "probe"); err != nil {
 		t.Fatal(err)
 	}
 	for i := range 5 {

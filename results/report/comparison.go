@@ -2,10 +2,8 @@ package report
 
 import (
 	"encoding/csv"
-	"encoding/json"
 	"fmt"
 	"io"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -13,7 +11,7 @@ import (
 	"github.com/llamaqual/llamaqual/results/compare"
 )
 
-var comparisonFormats = map[string]func(io.Writer, *compare.Comparison) error{
+var comparisonFormats = writers[*compare.Comparison]{
 	"table": writeComparisonTable,
 	"md":    writeComparisonMarkdown,
 	"csv":   writeComparisonCSV,
@@ -21,15 +19,11 @@ var comparisonFormats = map[string]func(io.Writer, *compare.Comparison) error{
 }
 
 // ComparisonFormats returns the names that WriteComparison takes.
-func ComparisonFormats() []string { return slices.Sorted(maps.Keys(comparisonFormats)) }
+func ComparisonFormats() []string { return comparisonFormats.names() }
 
 // WriteComparison writes a comparison in the named format.
 func WriteComparison(w io.Writer, c *compare.Comparison, format string) error {
-	write, ok := comparisonFormats[strings.ToLower(format)]
-	if !ok {
-		return fmt.Errorf("unknown format %q; use one of %s", format, strings.Join(ComparisonFormats(), ", "))
-	}
-	return write(w, c)
+	return comparisonFormats.write(w, c, format)
 }
 
 func writeComparisonTable(w io.Writer, c *compare.Comparison) error {
@@ -99,9 +93,7 @@ func writeComparisonCSV(w io.Writer, c *compare.Comparison) error {
 }
 
 func writeComparisonJSON(w io.Writer, c *compare.Comparison) error {
-	encoder := json.NewEncoder(w)
-	encoder.SetIndent("", "  ")
-	return encoder.Encode(struct {
+	return JSON(w, struct {
 		Regressed bool `json:"regressed"`
 		Paired    bool `json:"paired"`
 		*compare.Comparison

@@ -2,10 +2,8 @@ package report
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"io"
-	"maps"
 	"slices"
 	"strings"
 
@@ -13,23 +11,19 @@ import (
 	"github.com/llamaqual/llamaqual/results/history"
 )
 
-var historyFormats = map[string]func(io.Writer, *history.History) error{
+var historyFormats = writers[*history.History]{
 	"table": writeHistoryTable,
 	"md":    writeHistoryMarkdown,
-	"json":  writeHistoryJSON,
+	"json":  asJSON[*history.History],
 	"html":  writeHistoryHTML,
 }
 
 // HistoryFormats returns the names that WriteHistory takes.
-func HistoryFormats() []string { return slices.Sorted(maps.Keys(historyFormats)) }
+func HistoryFormats() []string { return historyFormats.names() }
 
 // WriteHistory writes a history in the named format.
 func WriteHistory(w io.Writer, h *history.History, format string) error {
-	write, ok := historyFormats[strings.ToLower(format)]
-	if !ok {
-		return fmt.Errorf("unknown format %q; use one of %s", format, strings.Join(HistoryFormats(), ", "))
-	}
-	return write(w, h)
+	return historyFormats.write(w, h, format)
 }
 
 const historyLegend = "Speeds are geometric means over the cells; a cell that failed or is absent does not move them."
@@ -59,12 +53,6 @@ func writeHistoryMarkdown(w io.Writer, h *history.History) error {
 	}
 	_, err := io.WriteString(w, b.String())
 	return err
-}
-
-func writeHistoryJSON(w io.Writer, h *history.History) error {
-	encoder := json.NewEncoder(w)
-	encoder.SetIndent("", "  ")
-	return encoder.Encode(h)
 }
 
 func historyClosing(h *history.History) string {

@@ -3,21 +3,16 @@
 package report
 
 import (
-	"encoding/json"
-	"fmt"
 	"io"
-	"maps"
-	"slices"
-	"strings"
 
 	"github.com/llamaqual/llamaqual/results"
 )
 
-var formats = map[string]func(io.Writer, *results.Run) error{
+var formats = writers[*results.Run]{
 	"table":     writeTable,
 	"md":        writeMarkdown,
 	"csv":       writeCSV,
-	"json":      writeJSON,
+	"json":      asJSON[*results.Run],
 	"html":      writeHTML,
 	"junit":     writeJUnit,
 	"benchstat": writeBenchstat,
@@ -30,19 +25,9 @@ var formats = map[string]func(io.Writer, *results.Run) error{
 }
 
 // Formats returns the names that Write takes.
-func Formats() []string { return slices.Sorted(maps.Keys(formats)) }
+func Formats() []string { return formats.names() }
 
 // Write writes a judged run in the named format.
 func Write(w io.Writer, run *results.Run, format string) error {
-	write, ok := formats[strings.ToLower(format)]
-	if !ok {
-		return fmt.Errorf("unknown format %q; use one of %s", format, strings.Join(Formats(), ", "))
-	}
-	return write(w, run)
-}
-
-func writeJSON(w io.Writer, run *results.Run) error {
-	encoder := json.NewEncoder(w)
-	encoder.SetIndent("", "  ")
-	return encoder.Encode(run)
+	return formats.write(w, run, format)
 }

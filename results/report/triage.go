@@ -2,7 +2,6 @@ package report
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"io"
 	"path/filepath"
@@ -16,9 +15,7 @@ import (
 // WriteTriage writes a triage as "json", or else as text.
 func WriteTriage(w io.Writer, t *results.Triage, format string) error {
 	if format == "json" {
-		encoder := json.NewEncoder(w)
-		encoder.SetIndent("", "  ")
-		return encoder.Encode(t)
+		return JSON(w, t)
 	}
 	var lines []string
 	add := func(format string, args ...any) { lines = append(lines, Plain(fmt.Sprintf(format, args...))) }

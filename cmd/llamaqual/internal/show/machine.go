@@ -6,6 +6,8 @@ import (
 	"io"
 	"strings"
 
+	"github.com/dustin/go-humanize"
+
 	"github.com/llamaqual/llamaqual/bench"
 	"github.com/llamaqual/llamaqual/devices"
 	"github.com/llamaqual/llamaqual/results/report"
@@ -67,9 +69,4 @@ func memory(g devices.GPU) string {
 }
 
 // Size writes a number of bytes for people.
-func Size(bytes int64) string {
-	if bytes < 1<<30 {
-		return fmt.Sprintf("%.1f MiB", float64(bytes)/(1<<20))
-	}
-	return fmt.Sprintf("%.1f GiB", float64(bytes)/(1<<30))
-}
+func Size(bytes int64) string { return humanize.IBytes(uint64(bytes)) }

@@ -26,13 +26,6 @@ func (p *page) writeTo(w io.Writer) error {
 	return err
 }
 
-// JSON prints one value.
-func JSON(w io.Writer, value any) error {
-	encoder := json.NewEncoder(w)
-	encoder.SetIndent("", "  ")
-	return encoder.Encode(value)
-}
-
 // Launches prints a dry run.
 func Launches(w io.Writer, launches []bench.Launch) error {
 	var p page

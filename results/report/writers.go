@@ -1,0 +1,32 @@
+package report
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+)
+
+// writers holds the ways to write one kind of value, by the format's name.
+type writers[T any] map[string]func(io.Writer, T) error
+
+func (all writers[T]) names() []string { return slices.Sorted(maps.Keys(all)) }
+
+func (all writers[T]) write(w io.Writer, value T, format string) error {
+	write, ok := all[strings.ToLower(format)]
+	if !ok {
+		return fmt.Errorf("unknown format %q; use one of %s", format, strings.Join(all.names(), ", "))
+	}
+	return write(w, value)
+}
+
+// JSON writes any value as all JSON reports are written.
+func JSON(w io.Writer, value any) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(value)
+}
+
+func asJSON[T any](w io.Writer, value T) error { return JSON(w, value) }
