@@ -39,8 +39,9 @@ type evidence struct {
 	// Script is the run of tokens along which Trace was taken.
 	Script *script      `json:"script,omitempty"`
 	Trace  *check.Trace `json:"trace,omitempty"`
-	// Unasked is why the reference left something about this cell unanswered.
-	Unasked string `json:"unasked,omitempty"`
+	// Unasked is why the reference gave no opinion on a doubt, and Uncompared why it gave no numbers.
+	Unasked    string `json:"unasked,omitempty"`
+	Uncompared string `json:"uncompared,omitempty"`
 	// Measured is set once the cell's own requests are over, and Worked once the extra workloads are.
 	Measured bool `json:"measured"`
 	Worked   bool `json:"worked,omitempty"`
@@ -92,6 +93,8 @@ func (c *cell) tightly() bool {
 
 // mute reports whether this is a built-in model at a quant that loses its answer, so that only numbers can judge it.
 func (m *model) mute() bool { return m.Builtin != "" && !probe.Recites(m.Builtin, m.Quant) }
+
+func (m *model) quantized() bool { return !slices.Contains([]string{"F32", "F16", "BF16"}, m.Quant) }
 
 // fineCache reports whether the cache has eight bits or more.
 func (c *cell) fineCache() bool {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/llamaqual/llamaqual/bench/internal/check"
 	"github.com/llamaqual/llamaqual/matrix"
@@ -22,21 +23,28 @@ func (j *Job) consult(ctx context.Context, r reference, cells []*cell) error {
 		return cmp.Or(cmp.Compare(r.name(a), r.name(b)), cmp.Compare(a.cacheTypes(), b.cacheTypes()), a.length()-b.length())
 	})
 	for _, step := range []func(*cell) error{
-		func(c *cell) error { return settle(ctx, r, c, 1) },
-		func(c *cell) error { return settle(ctx, r, c, len(c.Exchanges)) },
-		func(c *cell) error { return j.compareNumbers(ctx, r, c) },
-		func(c *cell) error { return j.compareImage(ctx, r, c) },
+		func(c *cell) error { return excused(settle(ctx, r, c, 1), &c.Unasked) },
+		func(c *cell) error { return excused(settle(ctx, r, c, len(c.Exchanges)), &c.Unasked) },
+		func(c *cell) error { return excused(j.compareNumbers(ctx, r, c), &c.Uncompared) },
+		func(c *cell) error { return excused(j.compareImage(ctx, r, c), &c.Uncompared) },
 	} {
 		for _, c := range cells {
-			var why excuse
-			if err := step(c); errors.As(err, &why) {
-				c.Unasked = string(why)
-			} else if err != nil {
+			if err := step(c); err != nil {
 				return err
 			}
 		}
 	}
 	return nil
+}
+
+// excused keeps a reference's excuse in why, and passes any other error on.
+func excused(err error, why *string) error {
+	var e excuse
+	if errors.As(err, &e) {
+		*why = string(e)
+		return nil
+	}
+	return err
 }
 
 func (c *cell) cacheTypes() string { return c.Options()["cache_type_k"] + c.Options()["cache_type_v"] }
@@ -69,10 +77,17 @@ func settle(ctx context.Context, r reference, c *cell, n int) error {
 
 // limits returns the drift at which a cell gets a warning, and that at which it is rejected.
 func (j *Job) limits(c *cell) (warn, reject float64) {
-	if c.tightly() {
-		return check.ProbeLimit, check.ProbeLimit
+	switch {
+	case !c.tightly():
+		return check.TrainedWarn, cmp.Or(j.matrix.MaxDrift, check.TrainedLimit)
+	case c.model.quantized() || c.model.Quant == "BF16":
+		reject = check.ProbeWeightsLimit
+	case strings.Contains(c.cacheTypes(), "q") || strings.Contains(c.cacheTypes(), "bf16"):
+		reject = check.ProbeCacheLimit
+	default:
+		reject = check.ProbeLimit
 	}
-	return check.TrainedWarn, cmp.Or(j.matrix.MaxDrift, check.TrainedLimit)
+	return reject, reject
 }
 
 func (j *Job) compareNumbers(ctx context.Context, r reference, c *cell) error {

@@ -178,7 +178,7 @@ func (a *attempt) judge() results.Finding {
 	case a.finding.Verdict == results.Crash || a.finding.Verdict == results.Hang:
 		return f
 	case a.finding.Verdict == results.Drift && c.Record.Numeric == nil:
-		return untold("no numeric check: " + cmp.Or(c.Unasked, "the prompt is too short"))
+		return untold("no numeric check: " + cmp.Or(c.Uncompared, "the prompt is too short"))
 	case missed >= 0 && a.trial.Length > 0:
 		return untold("the reference too misses the answer")
 	case a.trial.Length > 0 && c.Exchanges[0].Answer == "" && c.Exchanges[0].Expect == nil:

@@ -17,8 +17,8 @@ func (c *cell) result() results.Cell {
 		r.Findings = []results.Finding{{Check: "not-run", Verdict: results.Error, Detail: "the run ended before this cell"}}
 		return r
 	}
-	unasked := cmp.Or(c.Unasked, "the reference has not been asked")
-	settled, open := c.rulings(unasked)
+	const notYet = "the reference has not been asked"
+	settled, open := c.rulings(cmp.Or(c.Unasked, notYet))
 	r.Findings = append(r.Findings, settled...)
 	convicted := results.Worst(settled).Verdict.Rejects()
 	for _, f := range open {
@@ -29,7 +29,7 @@ func (c *cell) result() results.Cell {
 	}
 	c.waive(r.Findings)
 	if r.Verdict = results.Worst(r.Findings).Verdict; r.Verdict == results.Pass && r.Numeric == nil && c.Trace != nil {
-		r.Notes = append(r.Notes, "no numeric check: "+unasked)
+		r.Notes = append(r.Notes, "no numeric check: "+cmp.Or(c.Uncompared, notYet))
 	}
 	if slices.ContainsFunc(c.Exchanges, missedByBoth) {
 		r.Notes = append(r.Notes, "the reference too misses a known answer here, so that miss is not held against the build")
@@ -92,7 +92,7 @@ func judgeSilence(cells []*cell) {
 	}
 	for _, c := range cells {
 		if c.model.mute() && c.Record.Pending && c.Record.Numeric == nil && c.result().Verdict == results.Pass {
-			c.find(results.Skipped, check.KnownAnswer, "the model loses its answer at %s, so only numbers can judge it, and %s", c.model.Quant, cmp.Or(c.Unasked, "there were none"))
+			c.find(results.Skipped, check.KnownAnswer, "the model loses its answer at %s, so only numbers can judge it, and %s", c.model.Quant, cmp.Or(c.Uncompared, "there were none"))
 		}
 		if right, missed := c.recitals(); right > 0 || missed == 0 || !c.Record.Pending {
 			continue

@@ -106,7 +106,14 @@ func (s *session) checkPlacement(c *cell) bool {
 		c.find(results.Error, "placement", "the engine's log does not say where the weights went; remove any args that silence it")
 		return true
 	}
-	for _, why := range []string{s.Shortfall(), s.build.refuseSoftware(s.Placement.Holders())} {
+	software, shortfall := s.build.refuseSoftware(s.Placement.Holders()), s.Shortfall()
+	if software == "" && shortfall != "" && s.Placement.Offloaded >= c.Record.NGL && c.model.Builtin != "" && c.model.quantized() {
+		// The engine keeps on the CPU the types that a backend has no kernels for, as Vulkan has none for TQ1_0.
+		// A sweep over all types must expect that; a user's own model was still not run where it was asked to.
+		c.find(results.Skipped, "placement", "the backend does not take this quant: %s", shortfall)
+		return false
+	}
+	for _, why := range []string{shortfall, software} {
 		if why != "" {
 			c.find(results.Fallback, "placement", "%s", why)
 			return false

@@ -31,7 +31,7 @@ func wantAllHealthy(t *testing.T, r ran, cells int) {
 			highest[c.Build] = max(highest[c.Build], c.Numeric.Figure())
 		}
 	}
-	if t.Logf("%d cells, highest drift %.3v", len(r.Cells), highest); len(r.Cells) < cells {
+	if t.Logf("%d cells, highest drift %v", len(r.Cells), highest); len(r.Cells) < cells {
 		t.Errorf("want at least %d cells", cells)
 	}
 }

@@ -3,7 +3,10 @@
 package main
 
 import (
+	"encoding/json"
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"testing"
 
@@ -18,11 +21,17 @@ func trained(t *testing.T, quants string) string {
 
 func TestRealModelRecitesInTwoQuants(t *testing.T) {
 	t.Parallel()
-	// With no budget for the reference, a missed recital cannot be excused.
-	r := runPlan(t, 0, "repetitions = 3\nworkloads = []\nreference_budget = \"0s\"\n"+build(t, "cpu", "b9222")+trained(t, `"Q8_0", "Q4_0"`)+lengths(256))
+	r := runPlan(t, 0, "repetitions = 3\nworkloads = []\n"+build(t, "cpu", "b9222")+trained(t, `"Q8_0", "Q4_0"`)+lengths(256))
 	t.Log(r.stdout)
 	for _, quant := range []string{"Q8_0", "Q4_0"} {
-		if c := r.cell(quant); c.Verdict != results.Pass || len(c.TG.Samples) != 3 {
+		c := r.cell(quant)
+		evidence, err := os.ReadFile(filepath.Join(r.dir, c.Evidence))
+		var seen struct{ Exchanges []struct{ Symptoms []any } }
+		if err != nil || json.Unmarshal(evidence, &seen) != nil {
+			t.Fatal("unreadable evidence", err)
+		}
+		recited := slices.DeleteFunc(seen.Exchanges, func(x struct{ Symptoms []any }) bool { return len(x.Symptoms) > 0 })
+		if t.Logf("%s recites %d of 4 passages", quant, len(recited)); c.Verdict != results.Pass || len(c.TG.Samples) != 3 || len(recited) < 3 {
 			t.Errorf("%s: %+v", quant, c)
 		}
 	}

@@ -39,6 +39,13 @@ func TestPlacementIsReadBack(t *testing.T) {
 	r.want(results.Error, "does not say where", "silent")
 }
 
+func TestQuantThatTheBackendLacksIsNotCovered(t *testing.T) {
+	t.Parallel()
+	r := runPlan(t, 3, quick+build(t, "vulkan", "b9222", enginetest.Mesa26(t), noCoopmat)+
+		"\n[[model]]\nbuiltin = \"probe-head64\"\nquants = [\"TQ2_0\"]\n"+lengths(32), "--allow-software")
+	r.want(results.Skipped, "does not take this quant", "vulkan")
+}
+
 func TestStacksShowExactlyTheMesaVersion(t *testing.T) {
 	t.Parallel()
 	var stacks []results.Stack

@@ -18,7 +18,11 @@ type Trace struct {
 
 // The limits on drift, in nats. docs/checks.md says how they were set.
 const (
-	ProbeLimit   = 0.1
+	// Rounding to eight bits or fewer adds noise of its own, so a quantized cache or model gets more room.
+	ProbeLimit        = 0.1
+	ProbeCacheLimit   = 0.15
+	ProbeWeightsLimit = 0.25
+
 	TrainedWarn  = 0.5
 	TrainedLimit = 1.0
 )
