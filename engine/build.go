@@ -102,13 +102,18 @@ var libraryName = regexp.MustCompile(`(?i)^(lib)?(ggml|llama|mtmd)[\w.-]*\.(so[.
 // IsEngineLibrary reports whether path names one of llama.cpp's own libraries.
 func IsEngineLibrary(path string) bool { return libraryName.MatchString(filepath.Base(path)) }
 
-// Files returns the build's program and the llama.cpp libraries that lie with it.
+// Files returns the build's program, its wrapper, and the llama.cpp libraries that lie with it.
 func (b Build) Files() []string {
 	server, err := filepath.EvalSymlinks(b.Server)
 	if err != nil {
 		server = b.Server
 	}
 	files := []string{server}
+	if len(b.Wrapper) > 0 {
+		if wrapper, err := exec.LookPath(b.Wrapper[0]); err == nil {
+			files = append(files, wrapper)
+		}
+	}
 	for _, relative := range []string{".", "../lib", "../lib64"} {
 		dir := filepath.Join(filepath.Dir(server), relative)
 		entries, _ := os.ReadDir(dir) // Most builds have only one of these folders.
