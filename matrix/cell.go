@@ -26,7 +26,7 @@ type Cell struct {
 }
 
 // LeadIn is the length of the recital prompt of a cell whose Prompt is 0.
-const LeadIn = 96
+const LeadIn = 32
 
 // tokens returns the context that the cell's timed request needs.
 func (c Cell) tokens() int { return c.Depth + cmp.Or(c.Prompt, LeadIn) + max(1, c.Gen) }

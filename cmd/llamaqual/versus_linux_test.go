@@ -83,7 +83,9 @@ func BenchmarkVersusLlamaBench(b *testing.B) {
 		b.Fatal(err, string(out))
 	}
 	self, _ := os.Executable()
-	for _, test := range []struct{ name, flags string }{{"default", ""}, {"depth", "-p 512 -n 32 -d 0,1024,2048,3072,4096 -r 3"}} {
+	for _, test := range []struct{ name, flags string }{
+		{"default", ""}, {"flash", "-fa 1"}, {"depth", "-fa 1 -p 512 -n 32 -d 0,1024,2048,3072,4096 -r 3"},
+	} {
 		b.Run(test.name, func(b *testing.B) {
 			flags := append([]string{"-m", model, "-o", "json"}, strings.Fields(test.flags)...)
 			enter := func(command ...string) *contender {
@@ -93,7 +95,7 @@ func BenchmarkVersusLlamaBench(b *testing.B) {
 			field := []*contender{theirs, ours}
 			// --precision never stops before three repetitions, so the depth sweep has nothing to gain from it.
 			precise := enter(self, "bench", "--build", tools, "--precision", "10%", "-r", "5")
-			if test.flags == "" {
+			if test.name != "depth" {
 				field = append(field, precise)
 			}
 			for b.Loop() {

@@ -161,7 +161,8 @@ func commonFactor(run *results.Run, build string) string {
 	others := all.passed - t.passed
 	if also := narrowest(cause); t.passed > 0 && count(samples, cause, also).passed == 0 {
 		return fmt.Sprintf("The failures come from %s, with %s: all %d such cells failed, and no other.", cause, also, t.failed)
-	} else if t.passed > t.failed || others == 0 {
+	} else if t.passed > t.failed || t.passed > 0 && others < t.failed+t.passed {
+		// What most cells have, such as the default cache type, is shared by most failures too.
 		return "No one shape, quant or setting explains its failures."
 	}
 	return fmt.Sprintf("The failures come from %s: %d of the %d cells with it failed, and none of the other %d.", cause, t.failed, t.failed+t.passed, others)

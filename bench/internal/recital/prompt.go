@@ -43,6 +43,9 @@ const cueTokens = 6
 // minAnswer is the shortest answer that is worth a chat frame's tokens.
 const minAnswer = 8
 
+// turnStart is the end of a chat frame's head that opens the user's turn, without any system prompt.
+const turnStart = 4
+
 // Prefix returns the first depth tokens of every prompt at that depth. A deeper prefix extends a shallower one.
 func (b *Book) Prefix(ctx context.Context, t Tokenizer, depth int) ([]int, error) {
 	filler, err := b.fill(ctx, t, 0, depth)
@@ -62,12 +65,20 @@ func (b *Book) Prompt(ctx context.Context, t Tokenizer, s Spec) (Prompt, error) 
 	switch framed := max(s.Depth, len(b.head)); {
 	case total-framed-len(closing) >= b.overhead()+minAnswer:
 		opening = append(opening, b.head[min(s.Depth, len(b.head)):]...)
+	case len(b.tail) > 0 && s.Length >= len(b.start)+turnStart+len(b.tail)+2*cueTokens+minAnswer/2:
+		// Some chat models collapse on raw text, so the marks of the turns are the last thing to go.
+		if s.Depth == 0 {
+			opening = slices.Concat(b.start, b.head[max(len(b.start), len(b.head)-turnStart):])
+		}
+		p, err := b.body(ctx, t, s, total-len(opening), nil, nil, b.tail)
+		p.Tokens = slices.Concat(opening, p.Tokens)
+		return p, err
 	case s.Depth == 0:
 		opening, closing = b.start, b.before
 	default:
 		closing = b.before
 	}
-	p, err := b.body(ctx, t, s, total-len(opening), closing)
+	p, err := b.body(ctx, t, s, total-len(opening), b.before, b.after, closing)
 	p.Tokens = slices.Concat(opening, p.Tokens)
 	return p, err
 }
@@ -75,15 +86,15 @@ func (b *Book) Prompt(ctx context.Context, t Tokenizer, s Spec) (Prompt, error) 
 // overhead is the number of tokens that a passage needs besides its answer.
 func (b *Book) overhead() int { return len(b.before) + len(b.after) + 2*cueTokens }
 
-// body returns n tokens: filler with a passage in it, then closing, then the cue.
-func (b *Book) body(ctx context.Context, t Tokenizer, s Spec, n int, closing []int) (p Prompt, err error) {
+// body returns n tokens: filler with a passage between before and after, then closing, then the cue.
+func (b *Book) body(ctx context.Context, t Tokenizer, s Spec, n int, before, after, closing []int) (p Prompt, err error) {
 	d := newDice(s.Depth, s.Length, s.Seed)
 	filler, err := b.fill(ctx, t, s.Depth+d.roll(1024), max(0, n))
 	if err != nil {
 		return p, err
 	}
 	var planted []int
-	room := n - len(closing) - b.overhead()
+	room := n - len(before) - len(after) - len(closing) - 2*cueTokens
 	switch {
 	case room < 2:
 		return Prompt{Tokens: filler}, nil
@@ -93,7 +104,7 @@ func (b *Book) body(ctx context.Context, t Tokenizer, s Spec, n int, closing []i
 		if p.passage, err = b.passage(ctx, t, d, cueTokens+min(s.Known, room, maxPassage)); err != nil {
 			return p, err
 		}
-		planted = slices.Concat(b.before, p.passage, b.after)
+		planted = slices.Concat(before, p.passage, after)
 	}
 	filler = filler[:n-len(planted)-len(closing)-cueTokens]
 	cut := len(filler) * int(max(s.Place, Early)) / 100
@@ -120,7 +131,7 @@ type Document struct {
 func (b *Book) Document(ctx context.Context, t Tokenizer, s Spec) (doc Document, err error) {
 	const slack = 32
 	n := max(s.Length-len(b.head)-len(b.ask)-len(b.tail)-slack, b.overhead()+s.Known)
-	p, err := b.body(ctx, t, s, n, nil)
+	p, err := b.body(ctx, t, s, n, b.before, b.after, nil)
 	if err != nil {
 		return doc, err
 	}
