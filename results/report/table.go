@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/llamaqual/llamaqual/results"
@@ -12,6 +13,10 @@ import (
 func writeTable(w io.Writer, run *results.Run) error {
 	g := newGrid(run)
 	var b strings.Builder
+	keys := 1 + slices.IndexFunc(g.columns, func(c column) bool { return c.title == "gen" })
+	if caption := g.fold(TerminalWidth(w), keys); caption != "" {
+		b.WriteString(Plain(caption) + "\n")
+	}
 	b.WriteString(g.terminal(TerminalWidth(w)) + "\n")
 	for i, note := range g.footnotes {
 		fmt.Fprintf(&b, "[%d] %s\n", i+1, Plain(note))

@@ -4,6 +4,7 @@ import (
 	"io"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/jedib0t/go-pretty/v6/table"
 	"github.com/jedib0t/go-pretty/v6/text"
@@ -73,7 +74,17 @@ func (g *grid) fit(width int) []int {
 	if width == 0 || len(limits) == 0 {
 		return limits
 	}
-	widths, total := make([]int, len(g.columns)), 0
+	widths, total := g.widths()
+	for ; total > width && slices.Max(widths) > narrowest; total-- {
+		widest := slices.Index(widths, slices.Max(widths))
+		widths[widest]--
+		limits[widest] = widths[widest]
+	}
+	return limits
+}
+
+func (g *grid) widths() (widths []int, total int) {
+	widths = make([]int, len(g.columns))
 	for i, col := range g.columns {
 		widths[i] = text.StringWidthWithoutEscSequences(Plain(col.title))
 		for _, row := range g.rows {
@@ -81,10 +92,24 @@ func (g *grid) fit(width int) []int {
 		}
 		total += widths[i] + len("  ")
 	}
-	for ; total > width && slices.Max(widths) > narrowest; total-- {
-		widest := slices.Index(widths, slices.Max(widths))
-		widths[widest]--
-		limits[widest] = widths[widest]
+	return widths, total
+}
+
+// fold makes a grid that is wider than the line narrower. It takes out those of
+// its first n columns that are the same in every row, and returns them as a caption.
+func (g *grid) fold(width, n int) string {
+	if _, total := g.widths(); width == 0 || total <= width || len(g.rows) == 0 {
+		return ""
 	}
-	return limits
+	var shared []string
+	for i := n - 1; i >= 0; i-- {
+		if value := g.rows[0][i]; !slices.ContainsFunc(g.rows, func(row []string) bool { return row[i] != value }) {
+			shared = slices.Insert(shared, 0, g.columns[i].title+" "+value)
+			g.columns = slices.Delete(g.columns, i, i+1)
+			for j, row := range g.rows {
+				g.rows[j] = slices.Delete(row, i, i+1)
+			}
+		}
+	}
+	return strings.Join(shared, ", ")
 }
