@@ -21,9 +21,9 @@ func trained(t *testing.T, quants string) string {
 
 func TestRealModelRecitesInTwoQuants(t *testing.T) {
 	t.Parallel()
-	r := runPlan(t, 0, "repetitions = 3\nworkloads = []\n"+build(t, "cpu", "b9222")+trained(t, `"Q8_0", "Q4_0"`)+lengths(256))
+	r := runPlan(t, 0, "repetitions = 3\nworkloads = []\n"+build(t, "cpu", "b9222")+trained(t, `"Q8_0", "Q4_K_M"`)+lengths(256))
 	t.Log(r.stdout)
-	for _, quant := range []string{"Q8_0", "Q4_0"} {
+	for _, quant := range []string{"Q8_0", "Q4_K_M"} {
 		c := r.cell(quant)
 		evidence, err := os.ReadFile(filepath.Join(r.dir, c.Evidence))
 		var seen struct{ Exchanges []struct{ Symptoms []any } }
