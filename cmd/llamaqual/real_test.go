@@ -3,6 +3,8 @@
 package main
 
 import (
+	"bytes"
+	"encoding/binary"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -48,8 +50,9 @@ func TestRealModelShowsAFluentFault(t *testing.T) {
 func TestRealVisionModel(t *testing.T) {
 	t.Parallel()
 	model, projector := enginetest.VisionModel(t)
-	r := runPlan(t, 1, zooPlan(t, "repetitions = 1\nworkloads = [\"image\"]\n", "spam token=30 image",
-		fmt.Sprintf("\n[[model]]\npath = %q\nmmproj = %q\nquants = [\"Q8_0\"]\n", model, projector)+lengths(128)))
+	plan := zooPlan(t, "repetitions = 1\nworkloads = [\"image\"]\n", "spam token=30 image",
+		fmt.Sprintf("\n[[model]]\npath = %q\nmmproj = %q\nquants = [\"Q8_0\"]\n", model, oneTile(t, projector))+lengths(128))
+	r := runPlan(t, 1, plan)
 	t.Log(r.stdout)
 	c := r.cell("nightly")
 	if !slices.ContainsFunc(c.Findings, func(f results.Finding) bool {
@@ -57,4 +60,18 @@ func TestRealVisionModel(t *testing.T) {
 	}) {
 		t.Errorf("the fault after the image was not confirmed: %+v", c.Findings)
 	}
+}
+
+// oneTile returns a copy of the projector that does not enlarge a picture to 17 tiles, each a minute's work on a CPU.
+func oneTile(t *testing.T, projector string) string {
+	t.Helper()
+	const key = "clip.vision.preproc_image_size"
+	data, err := os.ReadFile(projector)
+	at := bytes.Index(data, []byte(key))
+	if err != nil || at < 0 {
+		t.Fatal("no", key, err)
+	}
+	// The value follows the key and its four-byte type.
+	binary.LittleEndian.PutUint32(data[at+len(key)+4:], 512)
+	return writeFile(t, "mmproj.gguf", string(data))
 }
