@@ -4,9 +4,11 @@ import (
 	"encoding/json"
 	"errors"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"sync"
+	"time"
 
 	"github.com/shirou/gopsutil/v4/host"
 
@@ -20,6 +22,8 @@ const (
 	// One restart of the machine may be a power cut, and a kill may be a scheduler's time limit.
 	maxRestarts = 2
 	maxKills    = 3
+	// lastTryPause comes before the last try of a step. A kill that goes by the clock then falls elsewhere, and one that the step causes does not.
+	lastTryPause = 5 * time.Second
 	// bootJitter is how far two readings of one boot's time may differ, in seconds.
 	bootJitter = 30
 )
@@ -54,6 +58,8 @@ func (j *journal) open(store *results.Store, dir string) {
 	if data, err := os.ReadFile(j.path); err == nil {
 		_ = json.Unmarshal(data, j) // Without it, each step merely gets its tries anew.
 	}
+	// Kills count only while every attempt dies at the same step.
+	maps.DeleteFunc(j.Kills, func(work string, _ int) bool { return j.Current == nil || work != j.Current.Work })
 	boot, _ := host.BootTime()
 	switch s := j.Current; {
 	case s == nil:
@@ -63,7 +69,7 @@ func (j *journal) open(store *results.Store, dir string) {
 		}
 	case !s.Routine:
 		if j.Kills[s.Work]++; j.Kills[s.Work] >= maxKills {
-			j.Fatal[s.Work] = "llamaqual itself was killed three times at this very step, as by the kernel when RAM runs out"
+			j.Fatal[s.Work] = "llamaqual itself was killed three times in a row at this very step, as by the kernel when RAM runs out"
 		}
 	}
 	j.Current, j.Boot = nil, boot
@@ -77,6 +83,13 @@ func (j *journal) enter(s step) error {
 		return &engine.Failure{Kind: engine.Crash, Cause: cause}
 	} else if j.store == nil {
 		return nil
+	}
+	if j.Kills[s.Work] == maxKills-1 {
+		j.Current = nil
+		if err := j.write(); err != nil {
+			return err
+		}
+		time.Sleep(lastTryPause)
 	}
 	j.Current = &s
 	return j.write()
@@ -100,7 +113,7 @@ func (j *journal) write() error {
 func (j *journal) close() error {
 	if j.Current = nil; j.store == nil {
 		return nil
-	} else if len(j.Restarts)+len(j.Kills) > 0 {
+	} else if len(j.Restarts)+len(j.Fatal) > 0 {
 		return j.write()
 	}
 	if err := os.Remove(j.path); !errors.Is(err, fs.ErrNotExist) {

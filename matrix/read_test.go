@@ -77,7 +77,7 @@ var refusals = [][2]string{
 	{`[matrix]|!tensor_split = [[3, 1]]`, `"3,1"`},
 	{`[matrix]|!quants = "F16"`, "under [[model]]"},
 	{`[matrix]|!slower = "5%"`, "top of the file"},
-	{`[matrix]|!ctx = 100|prompt = 0|gen = 5`, "needs 101 tokens; raise ctx"},
+	{`[matrix]|!ctx = 100|prompt = 0|gen = 69`, "needs 101 tokens; raise ctx"},
 	{`[matrix]|!ctx = 100|prompt = 100|gen = 0`, "needs 101 tokens; raise ctx"},
 	{`[[group]]|prompt = 1|[[group]]|!prompt = "4096k"`, "beyond_trained_context"},
 	{`[[group]]|!build = "absent"`, "use one of b9222"},

@@ -22,7 +22,7 @@ func TestCacheListAndPrune(t *testing.T) {
 	for _, flags := range []string{"", "--older-than=30", "--older-than=0d", "--older-than=-1h", "--max-size=200", "--max-size=0GB", "--max-size=lots"} {
 		wantText(t, do(strings.Fields("cache prune "+flags)...), "exit 2")
 	}
-	wantText(t, do("cache", "prune", "--older-than", "1d", "--max-size", "1 GiB"), "exit 0", "Removed 0.0 MiB")
+	wantText(t, do("cache", "prune", "--older-than", "1d", "--max-size", "1 GiB"), "exit 0", "Removed 0 B")
 	wantText(t, do("cache", "list"), "exit 0", "probe-F16")
 	for _, flag := range []string{"--max-size=1kb", "--all"} {
 		fill()

@@ -54,7 +54,7 @@ func TestKillAndResume(t *testing.T) {
 		if err := cmd.Start(); err != nil {
 			t.Fatal(err)
 		}
-		time.Sleep(time.Duration(random.Float64() * 1.2 * float64(span)))
+		time.Sleep(time.Duration(random.Float64() * 1.5 * float64(span)))
 		_ = cmd.Process.Kill()
 		_ = cmd.Wait()
 		eventually(t, "no engine is left", func() bool { return len(marked(mark+dir)) == 0 })
