@@ -65,6 +65,8 @@ var scaledDown = strings.NewReplacer(
 	"llamaqual run ", "llamaqual run --dry-run ", "llamaqual selftest ", "llamaqual selftest --dry-run ",
 	"-p 512 -n 128 -d 0,4096", "-p 32 -n 8 -d 0,64 -r 1 -t 1", "llamaqual init", "llamaqual init --out new.toml",
 	"shards/tonight/* --out runs/tonight", "shards/tonight/* --out merged",
+	// The runs' speeds are single samples from a busy machine, and must not decide this test.
+	"llamaqual compare ", "llamaqual compare --slower 99% ",
 )
 
 func TestTheManualsExamplesRun(t *testing.T) {
