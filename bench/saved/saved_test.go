@@ -188,3 +188,20 @@ func TestLimits(t *testing.T) {
 		}
 	}
 }
+
+func FuzzCheck(f *testing.F) {
+	for _, c := range cases {
+		f.Add(c.input)
+	}
+	f.Fuzz(func(t *testing.T, input string) {
+		results, err := Check("f", strings.NewReader(input))
+		if len(results) == 0 && err == nil {
+			t.Error("there is neither a result nor an error")
+		}
+		for _, r := range results {
+			if (r.Verdict == "pass") != (len(r.Findings) == 0) {
+				t.Errorf("the verdict does not follow from the findings: %+v", r)
+			}
+		}
+	})
+}

@@ -14,7 +14,7 @@ import (
 	"testing"
 )
 
-func encode(t *testing.T, fields []Field, tensors ...Weights) []byte {
+func encode(t testing.TB, fields []Field, tensors ...Weights) []byte {
 	t.Helper()
 	var file bytes.Buffer
 	if err := Write(&file, fields, tensors); err != nil {
@@ -54,7 +54,7 @@ func vector(name string, n int) Weights {
 }
 
 // sample ends exactly where its last tensor does.
-func sample(t *testing.T) []byte {
+func sample(t testing.TB) []byte {
 	return encode(t, []Field{
 		{"general.architecture", "llama"},
 		{"flag", true},
@@ -208,14 +208,34 @@ func TestDamageIsRefusedOrHarmless(t *testing.T) {
 		if used := after.TotalAlloc - before.TotalAlloc; used > 1<<20 {
 			t.Fatalf("a file of %d bytes took %d of memory", len(data), used)
 		}
-		if err != nil {
-			continue
-		}
-		var m Model
-		if m.add("", h); m.Bytes < 0 || m.Bytes > int64(len(data)) || m.Params < 0 {
-			t.Fatalf("accepted %d weights in %d bytes from a file of %d", m.Params, m.Bytes, len(data))
+		if err == nil {
+			wantPlausible(t, h, len(data))
 		}
 	}
+}
+
+func wantPlausible(t *testing.T, h *header, size int) {
+	t.Helper()
+	m := describe(h)
+	if m.add("", h); m.Bytes < 0 || m.Bytes > int64(size) || m.Params < 0 || m.Layers < 0 || m.TrainedContext < 0 {
+		t.Fatalf("accepted %+v from a file of %d bytes", m, size)
+	}
+	for id := -1; id <= len(m.Tokens); id++ {
+		if m.Placeholder(id) && !m.Reserved(id) {
+			t.Fatalf("token %d of %d is a placeholder, and not reserved", id, len(m.Tokens))
+		}
+	}
+}
+
+func FuzzHeader(f *testing.F) {
+	f.Add(sample(f))
+	f.Add(encode(f, []Field{{"general.architecture", "a"}, {"a.block_count", uint32(2)}, {"a.context_length", uint32(64)},
+		{"general.alignment", uint32(32)}, {"general.file_type", uint32(1)}}, vector("v", 1)))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		if h, err := parseHeader(newDecoder(bytes.NewReader(data), int64(len(data)))); err == nil {
+			wantPlausible(t, h, len(data))
+		}
+	})
 }
 
 func TestSplitModel(t *testing.T) {

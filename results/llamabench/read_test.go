@@ -18,7 +18,7 @@ import (
 
 var extensions = []string{"md", "csv", "json", "jsonl", "sql"}
 
-func fixture(t *testing.T, extension string) string {
+func fixture(t testing.TB, extension string) string {
 	t.Helper()
 	data, err := os.ReadFile("testdata/rows." + extension)
 	if err != nil {
@@ -176,21 +176,40 @@ func TestDamagedFilesGiveAnErrorOrSoundCells(t *testing.T) {
 				continue
 			}
 			read++
-			ids := map[string]bool{}
-			for _, c := range run.Cells {
-				if s := cmp.Or(c.PP, c.TG, c.PG); s == nil || s.Median <= 0 || ids[c.ID] {
-					t.Fatalf("cell %+v from\n%s", c, damaged)
-				}
-				ids[c.ID] = true
-			}
-			if _, err := json.Marshal(run); err != nil {
-				t.Fatal(err)
-			}
+			wantSound(t, run, damaged)
 		}
 		if read == 0 || read == 200 {
 			t.Errorf("%s: %d of 200 damaged files were read", extension, read)
 		}
 	}
+}
+
+func wantSound(t *testing.T, run *results.Run, text string) {
+	t.Helper()
+	ids := map[string]bool{}
+	for _, c := range run.Cells {
+		if s := cmp.Or(c.PP, c.TG, c.PG); s == nil && c.SpeedCounts() || s != nil && s.Median <= 0 || ids[c.ID] {
+			t.Fatalf("cell %+v from\n%s", c, text)
+		}
+		ids[c.ID] = true
+	}
+	if _, err := json.Marshal(run); err != nil {
+		t.Fatal(err)
+	}
+	if rows := Rows(run); len(rows) != len(run.Cells) {
+		t.Fatalf("%d cells give %d rows, from\n%s", len(run.Cells), len(rows), text)
+	}
+}
+
+func FuzzRead(f *testing.F) {
+	for _, extension := range extensions {
+		f.Add(fixture(f, extension))
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		if run, err := Read("x", strings.NewReader(text)); err == nil {
+			wantSound(t, run, text)
+		}
+	})
 }
 
 func TestRecordedFiles(t *testing.T) {

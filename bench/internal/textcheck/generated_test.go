@@ -116,13 +116,23 @@ func TestFindingsPointIntoTheText(t *testing.T) {
 		return between(r, 0, 8, func(int) string { return strings.Repeat(pick(r, atoms), 1+r.IntN(2)*r.IntN(70)) })
 	}
 	for range 3000 {
-		prompt, text := mix(), mix()
-		for _, f := range Check(prompt, text) {
-			if f.Detail == "" || !strings.HasPrefix(string([]rune(text)[f.Offset:]), f.Excerpt) {
-				t.Fatalf("%q gave %+v", text, f)
-			}
+		wantFindingsInText(t, mix(), mix())
+	}
+}
+
+func wantFindingsInText(t *testing.T, prompt, text string) {
+	t.Helper()
+	for _, f := range Check(prompt, text) {
+		if f.Detail == "" || !strings.HasPrefix(string([]rune(text)[f.Offset:]), f.Excerpt) {
+			t.Fatalf("%q gave %+v", text, f)
 		}
 	}
+}
+
+func FuzzCheck(f *testing.F) {
+	f.Add("Say it 9 times.", "<think>Hm.</think>\n1. One\n2. Two\n1. One\n```\nx = 1\n```\n"+strings.Repeat("the the ", 30))
+	f.Add("", "Tides 的 я \xff <unused1><unused1><pad> "+strings.Repeat("G", 70))
+	f.Fuzz(wantFindingsInText)
 }
 
 func TestFindCyclesFindsPlantedOnes(t *testing.T) {

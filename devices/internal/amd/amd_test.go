@@ -99,3 +99,17 @@ func TestRuntime(t *testing.T) {
 	}
 	testkit.Equal(t, Runtime(), "ROCm 7.2.1")
 }
+
+func FuzzTools(f *testing.F) {
+	f.Add(staticGPU)
+	f.Add(`{"card0": {"PCI Bus": "0000:07:00.0", "GFX Version": "gfx1031", "VRAM Total Memory (B)": "1024", "sclk clock speed:": "(500Mhz)"}}`)
+	f.Fuzz(func(t *testing.T, text string) {
+		doc := decode(text)
+		for _, c := range append(parseStatic(doc), parseCards(doc)...) {
+			testkit.Equal(t, []any{c.PCI, c.MemoryBytes >= 0}, []any{card.ParsePCI(c.PCI), true})
+			for _, gpu := range append(entries(doc), cardEntries(doc)...) {
+				testkit.Storable(t, c, parseMetric(gpu, c), parseReading(gpu, c))
+			}
+		}
+	})
+}

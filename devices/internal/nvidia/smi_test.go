@@ -112,3 +112,18 @@ esac; sleep 0.02; done`)
 	calls, _ := os.ReadFile(path + ".calls")
 	testkit.Equal(t, string(calls), "-lms\n-lms\n")
 }
+
+func FuzzSMI(f *testing.F) {
+	f.Add(twoCards)
+	f.Add("pci.bus_id, power.draw [W], memory.used [MiB], clocks_event_reasons.active\n00000000:0A:00.0, 61.5 W, 300 MiB, 0x0000000000000004\n")
+	f.Fuzz(func(t *testing.T, text string) {
+		for _, c := range parseCards(text) {
+			testkit.Equal(t, []any{c.PCI, c.MemoryBytes >= 0}, []any{card.ParsePCI(c.PCI), true})
+		}
+		for _, row := range rows(text) {
+			_, reading := parseReading(row)
+			_, process := parseProcess(row)
+			testkit.Storable(t, reading, process)
+		}
+	})
+}

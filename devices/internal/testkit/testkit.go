@@ -52,6 +52,14 @@ func Equal[T any](t *testing.T, got, want T) {
 	}
 }
 
+// Storable fails the test for a value that JSON cannot hold, such as NaN.
+func Storable(t *testing.T, values ...any) {
+	t.Helper()
+	if _, err := json.Marshal(values); err != nil {
+		t.Error(err)
+	}
+}
+
 // Damaged returns seeded copies of a text, each with one stretch cut out.
 func Damaged(text string) []string {
 	random := rand.New(rand.NewPCG(1, 2))

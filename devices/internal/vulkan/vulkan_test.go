@@ -82,3 +82,12 @@ func TestTheRealToolWritesTheSameToAFile(t *testing.T) {
 		t.Errorf("with no driver: %v", err)
 	}
 }
+
+func FuzzInfo(f *testing.F) {
+	f.Add(device("0x10de", "a") + device("0x1002", "b"))
+	f.Fuzz(func(t *testing.T, text string) {
+		for _, c := range parse(text) {
+			testkit.Equal(t, []any{c.PCI, c.MemoryBytes >= 0}, []any{card.ParsePCI(c.PCI), true})
+		}
+	})
+}
