@@ -13,8 +13,7 @@ import (
 func writeTable(w io.Writer, run *results.Run) error {
 	g := newGrid(run)
 	var b strings.Builder
-	keys := 1 + slices.IndexFunc(g.columns, func(c column) bool { return c.title == "gen" })
-	if caption := g.fold(TerminalWidth(w), keys); caption != "" {
+	if caption := g.narrow(TerminalWidth(w), settingNames(run)); caption != "" {
 		b.WriteString(Plain(caption) + "\n")
 	}
 	b.WriteString(g.terminal(TerminalWidth(w)) + "\n")
@@ -29,6 +28,20 @@ func writeTable(w io.Writer, run *results.Run) error {
 		return err
 	}
 	return WriteSummary(w, run)
+}
+
+// narrow gives up as little of a run's grid as the width demands, and returns a caption for it.
+func (g *grid) narrow(width int, settings []string) (caption string) {
+	if !g.fits(width) {
+		caption = g.fold(1 + slices.IndexFunc(g.columns, func(c column) bool { return c.title == "gen" }))
+	}
+	if !g.fits(width) {
+		g.take("ttft ms") // It follows from the prompt's length and speed.
+	}
+	if !g.fits(width) {
+		g.abridge(settings)
+	}
+	return caption
 }
 
 // WriteSummary says in sentences what became of each build, and why.

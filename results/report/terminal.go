@@ -95,21 +95,57 @@ func (g *grid) widths() (widths []int, total int) {
 	return widths, total
 }
 
-// fold makes a grid that is wider than the line narrower. It takes out those of
-// its first n columns that are the same in every row, and returns them as a caption.
-func (g *grid) fold(width, n int) string {
-	if _, total := g.widths(); width == 0 || total <= width || len(g.rows) == 0 {
-		return ""
+func (g *grid) fits(width int) bool {
+	_, total := g.widths()
+	return width == 0 || total <= width || len(g.rows) == 0
+}
+
+// take removes the column with the given title, and returns its value in each row.
+func (g *grid) take(title string) (values []string) {
+	i := slices.IndexFunc(g.columns, func(c column) bool { return c.title == title })
+	if i < 0 {
+		return nil
 	}
+	g.columns = slices.Delete(g.columns, i, i+1)
+	for j, row := range g.rows {
+		values, g.rows[j] = append(values, row[i]), slices.Delete(row, i, i+1)
+	}
+	return values
+}
+
+// fold takes out those of the first n columns that are the same in every row, and returns them as a caption.
+func (g *grid) fold(n int) string {
 	var shared []string
 	for i := n - 1; i >= 0; i-- {
-		if value := g.rows[0][i]; !slices.ContainsFunc(g.rows, func(row []string) bool { return row[i] != value }) {
-			shared = slices.Insert(shared, 0, g.columns[i].title+" "+value)
-			g.columns = slices.Delete(g.columns, i, i+1)
-			for j, row := range g.rows {
-				g.rows[j] = slices.Delete(row, i, i+1)
-			}
+		if title, value := g.columns[i].title, g.rows[0][i]; !slices.ContainsFunc(g.rows, func(row []string) bool { return row[i] != value }) {
+			shared = slices.Insert(shared, 0, title+" "+value)
+			g.take(title)
 		}
 	}
 	return strings.Join(shared, ", ")
+}
+
+// abridge replaces the named columns, if it has two or more, with one that points to footnotes.
+func (g *grid) abridge(titles []string) {
+	named := func(c column) bool { return slices.Contains(titles, c.title) }
+	at := slices.IndexFunc(g.columns, named)
+	if at < 0 || !slices.ContainsFunc(g.columns[at+1:], named) {
+		return
+	}
+	settings := make([][]string, len(g.rows))
+	for _, title := range titles {
+		for j, value := range g.take(title) {
+			if value != "" {
+				settings[j] = append(settings[j], title+" "+value)
+			}
+		}
+	}
+	g.columns = slices.Insert(g.columns, at, column{title: "with"})
+	for j, row := range g.rows {
+		mark := ""
+		if len(settings[j]) > 0 {
+			mark = strings.TrimSpace(g.marks([]string{strings.Join(settings[j], ", ")}))
+		}
+		g.rows[j] = slices.Insert(row, at, mark)
+	}
 }

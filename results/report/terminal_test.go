@@ -8,18 +8,34 @@ import (
 
 func TestTableFitsANarrowTerminal(t *testing.T) {
 	g := &grid{
-		columns: []column{{title: "model"}, {title: "prompt"}, {title: "verdict"}},
+		columns: []column{{title: "model"}, {title: "gen"}, {title: "verdict"}},
 		rows:    [][]string{{strings.Repeat("m", 30), "64", "pass"}, {strings.Repeat("m", 30), "128", strings.Repeat("long ", 9)}},
 	}
-	if caption := g.fold(200, 2); caption != "" {
+	if caption := g.narrow(200, nil); caption != "" {
 		t.Errorf("a table that fits was folded: %q", caption)
 	}
-	if caption := g.fold(40, 2); caption != "model "+strings.Repeat("m", 30) || len(g.columns) != 2 {
+	if caption := g.narrow(40, nil); caption != "model "+strings.Repeat("m", 30) || len(g.columns) != 2 {
 		t.Errorf("got %q and %d columns", caption, len(g.columns))
 	}
 	for line := range strings.SplitSeq(g.terminal(40), "\n") {
 		if utf8.RuneCountInString(line) > 40 {
 			t.Errorf("%q is too wide", line)
 		}
+	}
+}
+
+func TestSettingsBecomeFootnotesInANarrowTerminal(t *testing.T) {
+	run := cleanRun()
+	for i, cache := range []string{"q8_0", "q4_0"} {
+		run.Cells[i].Settings = map[string]string{"cache_type_k": cache, "cache_type_v": cache, "override_tensor": "exps=CPU"}
+	}
+	g := newGrid(run)
+	g.narrow(80, settingNames(run))
+	if !g.fits(80) || len(g.rows) != len(run.Cells) {
+		t.Errorf("it does not fit:\n%s", g.terminal(0))
+	}
+	mark := g.marks([]string{"cache_type_k q4_0, cache_type_v q4_0, override_tensor exps=CPU"})
+	if row := " " + strings.Join(g.rows[1], " "); !strings.Contains(row, mark) {
+		t.Errorf("%q lacks%s, of %q", row, mark, g.footnotes)
 	}
 }
