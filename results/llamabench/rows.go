@@ -209,10 +209,14 @@ func buildValues(run *results.Run) map[string]map[string]string {
 		for _, d := range b.Stack.Devices {
 			gpus = append(gpus, d.Description)
 		}
+		backends := b.Stack.Backends
+		if !run.Imported && (len(gpus) == 0 || b.Stack.Device == "none") {
+			backends = nil // A published table must not credit a backend that did no work.
+		}
 		values[b.Name] = map[string]string{
 			"build_commit": commits[i], "build_number": number,
 			"cpu_info": b.Stack.CPU, "gpu_info": strings.Join(gpus, ", "),
-			"backends": cmp.Or(strings.Join(b.Stack.Backends, ","), "CPU"),
+			"backends": cmp.Or(strings.Join(backends, ","), "CPU"),
 		}
 	}
 	return values

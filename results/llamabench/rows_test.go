@@ -53,3 +53,17 @@ func TestCommitsTellBuildsApartWhenCutToOneLength(t *testing.T) {
 		}
 	}
 }
+
+func TestABackendThatDidNoWorkIsNotNamed(t *testing.T) {
+	gpu := []results.Device{{Description: "Radeon"}}
+	for _, c := range []struct {
+		stack results.Stack
+		want  string
+	}{{results.Stack{Devices: gpu}, "Vulkan"}, {results.Stack{}, "CPU"}, {results.Stack{Devices: gpu, Device: "none"}, "CPU"}} {
+		c.stack.Backends = []string{"Vulkan"}
+		run := &results.Run{Manifest: results.Manifest{Builds: []results.Build{{Name: "a", Stack: c.stack}}}}
+		if got := buildValues(run)["a"]["backends"]; got != c.want {
+			t.Errorf("%+v: got %s", c.stack, got)
+		}
+	}
+}
