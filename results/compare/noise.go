@@ -17,8 +17,8 @@ const (
 	// laid out anew and clocks have moved. These bound the allowance for that.
 	leastBetween = 0.015
 	mostBetween  = 0.05
-	// loneNoise stands in for the spread of a single sample.
-	loneNoise = 0.05
+	// loneNoise stands in for the spread of a single sample, which may be from a busy machine.
+	loneNoise = 0.2
 	// usualRepetitions is llama-bench's default, for a row that gives a spread but no samples.
 	usualRepetitions = 5
 	// madToDeviation turns a median absolute deviation into a standard one.
@@ -67,14 +67,14 @@ func estimate(base, other *results.Samples, between float64, comparisons int) *C
 // Satterthwaite's formula. No number of repetitions shrinks the part between
 // processes, which is taken to be at least half the spread within one.
 func variance(s *results.Samples, between float64) (v, uncertainty float64) {
-	if s.Spread == nil {
-		return loneNoise*loneNoise + between*between, 0
-	}
 	n := float64(len(s.Samples))
-	if n < 2 {
+	if s.Spread == nil || n == 1 {
+		return loneNoise*loneNoise + between*between, 0
+	} else if n == 0 {
 		n = usualRepetitions
 	}
-	within := *s.Spread / s.Median
+	// Two or three samples often agree by luck, so the fewer there are, the less their spread is believed.
+	within := max(*s.Spread/s.Median, 2*loneNoise/(n*n))
 	sampled := math.Pi / 2 * within * within / n
 	return sampled + math.Pow(max(between, within/2), 2), sampled * sampled / (n - 1)
 }

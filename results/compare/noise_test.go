@@ -10,14 +10,14 @@ import (
 
 // A machine has noise between repetitions, and between processes. Each cell has a process of its own.
 type machine struct {
-	cells           int
+	cells, samples  int
 	within, between float64
 }
 
 func (m machine) run(random *rand.Rand, firstPP float64) *results.Run {
 	measure := func(speed float64) *results.Samples {
 		speed *= math.Exp(m.between * random.NormFloat64())
-		samples := make([]float64, 5)
+		samples := make([]float64, m.samples)
 		for i := range samples {
 			samples[i] = speed * math.Exp(m.within*random.NormFloat64())
 		}
@@ -46,15 +46,31 @@ func (m machine) regressions(t *testing.T, firstPP float64) int {
 }
 
 func TestNoisyTwinRarelyRegresses(t *testing.T) {
-	for _, m := range []machine{{1, 0.005, 0.02}, {1, 0.1, 0.03}, {3, 0.005, 0.03}, {12, 0.005, 0.03}, {12, 0.01, 0.05}, {12, 0.1, 0.05}} {
+	for _, m := range []machine{{1, 5, 0.005, 0.02}, {1, 5, 0.1, 0.03}, {3, 5, 0.005, 0.03}, {12, 5, 0.005, 0.03}, {12, 5, 0.01, 0.05}, {12, 5, 0.1, 0.05}} {
 		if n := m.regressions(t, 100); n > trials/20 {
 			t.Errorf("%+v: %d false alarms in %d", m, n, trials)
 		}
 	}
 }
 
+func TestFewSamplesFromABusyMachineRarelyRegress(t *testing.T) {
+	for samples := 1; samples <= 3; samples++ {
+		for _, m := range []machine{{1, samples, 0.15, 0.05}, {6, samples, 0.15, 0.05}} {
+			if n := m.regressions(t, 100); n > trials/20 {
+				t.Errorf("%+v: %d false alarms in %d", m, n, trials)
+			}
+		}
+	}
+}
+
+func TestLoneSampleStillShowsACollapse(t *testing.T) {
+	if n := (machine{1, 1, 0.02, 0.02}).regressions(t, 33); n < trials {
+		t.Errorf("caught %d of %d", n, trials)
+	}
+}
+
 func TestLossOfAQuarterInOneSpeedIsCaught(t *testing.T) {
-	for _, m := range []machine{{1, 0.01, 0.01}, {1, 0.04, 0.02}, {12, 0.02, 0.015}} {
+	for _, m := range []machine{{1, 5, 0.01, 0.01}, {1, 5, 0.04, 0.02}, {12, 5, 0.02, 0.015}} {
 		if n := m.regressions(t, 75); n < trials*9/10 {
 			t.Errorf("%+v: caught %d of %d", m, n, trials)
 		}
