@@ -84,11 +84,11 @@ func outcome(name string, found int, err error) Probe {
 	var absent card.Absent
 	switch {
 	case errors.As(err, &absent):
-		return Probe{name, Absent, err.Error()}
+		return Probe{name, statusAbsent, err.Error()}
 	case err != nil && found == 0:
-		return Probe{name, Failed, err.Error()}
+		return Probe{name, statusFailed, err.Error()}
 	case found == 0:
-		return Probe{name, Answered, "it lists no GPU"}
+		return Probe{name, statusAnswered, "it lists no GPU"}
 	}
 	detail := fmt.Sprintf("%d devices", found)
 	if found == 1 {
@@ -97,7 +97,7 @@ func outcome(name string, found int, err error) Probe {
 	if err != nil {
 		detail += "; " + err.Error()
 	}
-	return Probe{name, Answered, detail}
+	return Probe{name, statusAnswered, detail}
 }
 
 func describeHost(ctx context.Context) Host {

@@ -28,7 +28,7 @@ func TestTheRealTools(t *testing.T) {
 		if p.Detail == "" {
 			t.Errorf("%s does not say how it fared", p.Name)
 		}
-		if p.Name == "rocm-smi" && noDriver != nil && (p.Status != Failed || !strings.Contains(p.Detail, "Driver not initialized")) {
+		if p.Name == "rocm-smi" && noDriver != nil && (p.Status != statusFailed || !strings.Contains(p.Detail, "Driver not initialized")) {
 			t.Errorf("rocm-smi, which must be installed, does not report the missing driver: %+v", p)
 		}
 	}
@@ -46,7 +46,7 @@ func TestEachProbeSaysHowItFared(t *testing.T) {
 		return func(context.Context) ([]card.Card, error) { return nil, err }
 	}
 	inv := discover(t.Context(), []prober{{"a", failing(card.Absent("not here"))}, {"b", failing(errors.New("broken"))}, {"c", failing(nil)}})
-	testkit.Equal(t, inv.Probes, []Probe{{"a", Absent, "not here"}, {"b", Failed, "broken"}, {"c", Answered, "it lists no GPU"}})
+	testkit.Equal(t, inv.Probes, []Probe{{"a", statusAbsent, "not here"}, {"b", statusFailed, "broken"}, {"c", statusAnswered, "it lists no GPU"}})
 	if text, _ := json.Marshal(inv); !strings.HasPrefix(string(text), `{"devices":[],`) {
 		t.Errorf("got %s", text)
 	}

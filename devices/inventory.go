@@ -28,15 +28,15 @@ type GPU struct {
 
 // The values of Probe.Status.
 const (
-	Absent   = "absent"   // the tool, library or interface is not here
-	Failed   = "failed"   // it is here and gave no usable answer
-	Answered = "answered" // it listed its devices, which may be none
+	statusAbsent   = "absent"   // the tool, library or interface is not here
+	statusFailed   = "failed"   // it is here and gave no usable answer
+	statusAnswered = "answered" // it listed its devices, which may be none
 )
 
 // Probe says how one way of finding GPUs fared.
 type Probe struct {
 	Name   string `json:"name"`
-	Status string `json:"status"`
+	Status string `json:"status"` // "answered", "failed" or "absent"
 	Detail string `json:"detail,omitempty"`
 }
 

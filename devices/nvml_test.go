@@ -59,9 +59,9 @@ func TestNVML(t *testing.T) {
 	first.PCI = "0000:ea:00.0"
 
 	for macro, want := range map[string]Inventory{
-		"HEALTHY": {Devices: []GPU{first, second}, Probes: []Probe{{"nvml", Answered, "2 devices"}}},
-		"OLD":     {Devices: []GPU{first, second}, Probes: []Probe{{"nvml", Answered, "2 devices"}}},
-		"LOST":    {Devices: []GPU{second}, Probes: []Probe{{"nvml", Answered, "1 device; GPU 0: the GPU is lost: it has fallen off the bus or needs a reset"}}},
+		"HEALTHY": {Devices: []GPU{first, second}, Probes: []Probe{{"nvml", statusAnswered, "2 devices"}}},
+		"OLD":     {Devices: []GPU{first, second}, Probes: []Probe{{"nvml", statusAnswered, "2 devices"}}},
+		"LOST":    {Devices: []GPU{second}, Probes: []Probe{{"nvml", statusAnswered, "1 device; GPU 0: the GPU is lost: it has fallen off the bus or needs a reset"}}},
 	} {
 		withStandIn(t, macro, func(t *testing.T) {
 			inv := discoverNVML(t.Context())
@@ -89,14 +89,14 @@ func TestNVML(t *testing.T) {
 
 	for macro, why := range map[string]string{"EMPTY": "libnvidia-ml.so.1 lacks nvmlInit_v2", "INIT=9": "the NVIDIA driver is not loaded"} {
 		withStandIn(t, macro, func(t *testing.T) {
-			testkit.Equal(t, discoverNVML(t.Context()).Probes, []Probe{{"nvml", Failed, why}})
+			testkit.Equal(t, discoverNVML(t.Context()).Probes, []Probe{{"nvml", statusFailed, why}})
 		})
 	}
 
 	withStandIn(t, "STUCK", func(t *testing.T) {
 		ctx, cancel := context.WithTimeout(t.Context(), 200*time.Millisecond)
 		defer cancel()
-		testkit.Equal(t, discoverNVML(ctx).Probes[0].Status, Failed)
+		testkit.Equal(t, discoverNVML(ctx).Probes[0].Status, statusFailed)
 		testkit.Equal(t, Watch([]GPU{first}, os.Getpid()).Stop().GPUs, []GPUUsage{{Name: first.Name, PCI: first.PCI}})
 	})
 

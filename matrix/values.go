@@ -121,7 +121,8 @@ func parseDuration(s string) (time.Duration, error) {
 	return d, nil
 }
 
-func parsePercent(s string) (float64, error) {
+// ParsePercent turns "5%" into 0.05.
+func ParsePercent(s string) (float64, error) {
 	number, marked := strings.CutSuffix(strings.TrimSpace(s), "%")
 	percent, err := strconv.ParseFloat(strings.TrimSpace(number), 64)
 	if !marked || err != nil || math.IsNaN(percent) || percent <= 0 || percent >= 100 {

@@ -4,9 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"strconv"
-	"strings"
 
+	"github.com/llamaqual/llamaqual/matrix"
 	"github.com/llamaqual/llamaqual/results/compare"
 	"github.com/llamaqual/llamaqual/results/report"
 )
@@ -27,9 +26,9 @@ func (cmd *compareCmd) Run(c console) error {
 	if err := checkFormat(&cmd.Format, report.ComparisonFormats()...); err != nil {
 		return err
 	}
-	percent, err := strconv.ParseFloat(strings.TrimSuffix(cmd.Slower, "%"), 64)
-	if err != nil || !strings.HasSuffix(cmd.Slower, "%") || !(percent > 0 && percent < 100) {
-		return fmt.Errorf("--slower cannot be %q; give a percentage, such as 5%%", cmd.Slower)
+	slower, err := matrix.ParsePercent(cmd.Slower)
+	if err != nil {
+		return fmt.Errorf("--slower cannot be %q; %w", cmd.Slower, err)
 	}
 	inputs := make([]compare.Input, len(cmd.Sources))
 	for i, source := range cmd.Sources {
@@ -38,7 +37,7 @@ func (cmd *compareCmd) Run(c console) error {
 			return err
 		}
 	}
-	comparison, err := compare.Runs(inputs, compare.Options{By: cmd.By, Slower: percent / 100})
+	comparison, err := compare.Runs(inputs, compare.Options{By: cmd.By, Slower: slower})
 	if err != nil {
 		return err
 	}

@@ -43,5 +43,9 @@ func load(path string) (*results.Run, error) {
 		return nil, err
 	}
 	defer f.Close()
-	return llamabench.Read(filepath.Clean(path), f)
+	run, err := llamabench.Read(filepath.Clean(path), f)
+	if dir := filepath.Dir(path); err != nil && results.IsRun(dir) {
+		return nil, fmt.Errorf("%w; for the run that it lies in, give the folder %s", err, dir)
+	}
+	return run, err
 }
