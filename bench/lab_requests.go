@@ -68,21 +68,9 @@ func (a *attempt) again(stored *check.Exchange) *check.Exchange {
 	return &x
 }
 
-// depth returns the length of the prefix that the engine must hold before a request.
-func (a *attempt) depth(x *check.Exchange) int {
-	if x.Workload || !x.Request.Cache {
-		return 0
-	}
-	return min(a.origin.Depth, len(x.Request.Tokens))
-}
-
 func (a *attempt) replay(ctx context.Context, stored ...*check.Exchange) error {
 	for _, x := range stored {
-		x = a.again(x)
-		if err := a.session.prime(ctx, x, a.depth(x)); err != nil {
-			return err
-		}
-		if err := a.session.ask(ctx, x); err != nil {
+		if err := a.session.ask(ctx, a.again(x)); err != nil {
 			return err
 		}
 	}
@@ -115,7 +103,7 @@ func (a *attempt) recite(ctx context.Context, length int) error {
 	room := a.launched.Number("ctx") - length
 	gen := max(1, min(room, max(tracedTokens, min(a.request().Request.Generate, 2*workloadGen))))
 	if a.trial.Brief {
-		gen, room = min(gen, untimedTokens), 0
+		gen, room = min(gen, briefTokens), 0
 	} else if a.finding.Request == "probe" {
 		gen = preflightGen
 	}
@@ -123,7 +111,7 @@ func (a *attempt) recite(ctx context.Context, length int) error {
 	if err != nil {
 		return err
 	}
-	x, err := s.recital(ctx, c, "recital", p, cmp.Or(len(p.Answer), min(gen, untimedTokens)))
+	x, err := s.recital(ctx, c, "recital", p, cmp.Or(len(p.Answer), min(gen, briefTokens)))
 	if err != nil {
 		return err
 	}

@@ -13,7 +13,7 @@ import (
 
 const (
 	// untimedTokens are generated after a prompt that is timed alone, to have output to check.
-	untimedTokens = 8
+	untimedTokens = 4
 	// minPrecise is the fewest repetitions that --precision may stop at.
 	minPrecise = 3
 )
@@ -52,15 +52,40 @@ func (j *Job) generated(c *cell) int {
 	return max(c.Gen, min(untimedTokens, j.matrix.Room(c.Cell)-c.length()))
 }
 
-// prime leaves exactly the cell's depth prefix in the engine's cache. The next request then only extends the
-// cache, which works on sliding-window and recurrent models too, though they cannot roll theirs back.
-func (s *session) prime(ctx context.Context, x *check.Exchange, depth int) error {
-	if depth == 0 {
+// prime leaves exactly the first x.Primed tokens of the prompt in the engine's cache. The request then only
+// extends the cache, which works on sliding-window and recurrent models too, though they cannot roll theirs back.
+func (s *session) prime(ctx context.Context, x *check.Exchange) error {
+	if x.Primed == 0 {
 		return nil
 	}
 	x.Request.Cache = true
-	_, err := s.Generate(ctx, engine.Request{Tokens: x.Request.Tokens[:depth], Generate: 1, Cache: true})
+	_, err := s.Generate(ctx, engine.Request{Tokens: x.Request.Tokens[:x.Primed], Generate: 1, Cache: true})
 	return err
+}
+
+// leadIn describes the one short prompt from which a cell with no prompt of its own generates.
+func leadIn(c *cell) recital.Spec {
+	return recital.Spec{Depth: c.Depth, Length: matrix.LeadIn, Known: tracedTokens, Place: recital.Landmark}
+}
+
+// timedRequest returns the cell's i-th timed request, counted from 0.
+func (s *session) timedRequest(ctx context.Context, c *cell, i int) (*check.Exchange, error) {
+	gen := s.job.generated(c)
+	spec := recital.Spec{Depth: c.Depth, Length: c.Prompt, Known: gen, Seed: i + 1, Place: recital.Places[i%len(recital.Places)]}
+	if c.Prompt == 0 {
+		spec = leadIn(c)
+	}
+	p, err := s.model.book.Prompt(ctx, s, spec)
+	if err != nil {
+		return nil, err
+	}
+	x, err := s.recital(ctx, c, fmt.Sprint("timed ", i+1), p, gen)
+	if x.Request.Stream = true; c.Prompt == 0 {
+		x.Request.Cache = true // Reading the lead-in is not timed, so once is enough.
+	} else {
+		x.Primed = c.Depth
+	}
+	return x, err
 }
 
 // timings are the samples of a cell's timed requests.
@@ -73,23 +98,12 @@ type timings struct {
 
 // time makes up to n timed requests, and fewer once the speeds are known to within precision.
 func (s *session) time(ctx context.Context, c *cell, n int, precision float64) (t timings, err error) {
-	gen := s.job.generated(c)
 	for i := 0; i < n && !t.within(precision); i++ {
-		spec := recital.Spec{Depth: c.Depth, Length: c.promptLength(), Known: gen, Seed: i + 1, Place: recital.Places[i%len(recital.Places)]}
-		p, err := s.model.book.Prompt(ctx, s, spec)
+		x, err := s.timedRequest(ctx, c, i)
 		if err != nil {
 			return t, err
 		}
-		x, err := s.recital(ctx, c, fmt.Sprint("timed ", i+1), p, gen)
-		if err != nil {
-			return t, err
-		}
-		x.Request.Stream = true
-		c.Exchanges = append(c.Exchanges, x)
-		if err := s.prime(ctx, x, c.Depth); err != nil {
-			return t, err
-		}
-		if err := s.ask(ctx, x); err != nil {
+		if err := s.askFor(ctx, c, x); err != nil {
 			return t, err
 		}
 		t.add(c, x)
@@ -106,13 +120,13 @@ func (t *timings) add(c *cell, x *check.Exchange) {
 	case r.Invalid != "":
 		t.dropped = "past the known answer the model wrote half a character, and the server gave no timings"
 		return
-	case r.Read != c.promptLength():
-		t.dropped = fmt.Sprintf("the engine read %d prompt tokens where %d were due", r.Read, c.promptLength())
+	case c.Prompt > 0 && r.Read != c.Prompt:
+		t.dropped = fmt.Sprintf("the engine read %d prompt tokens where %d were due", r.Read, c.Prompt)
 		return
 	case r.Generated != x.Request.Generate:
 		t.dropped = fmt.Sprintf("the engine generated %d tokens where %d were due", r.Generated, x.Request.Generate)
 		return
-	case r.ReadMS <= 0 || r.GenerateMS <= 0 && c.Gen > 1:
+	case r.ReadMS <= 0 && c.Prompt > 0 || r.GenerateMS <= 0 && c.Gen > 1:
 		t.dropped = "the engine reported no time"
 		return
 	}

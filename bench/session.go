@@ -124,6 +124,9 @@ func (s *session) checkPlacement(c *cell) bool {
 
 // ask makes an exchange's request, and notes what is wrong with the reply.
 func (s *session) ask(ctx context.Context, x *check.Exchange) error {
+	if err := s.prime(ctx, x); err != nil {
+		return err
+	}
 	reply, err := s.Generate(ctx, x.Request)
 	if err != nil {
 		return err

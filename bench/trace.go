@@ -8,6 +8,7 @@ import (
 	"github.com/llamaqual/llamaqual/bench/internal/check"
 	"github.com/llamaqual/llamaqual/bench/internal/recital"
 	"github.com/llamaqual/llamaqual/engine"
+	"github.com/llamaqual/llamaqual/matrix"
 )
 
 // A script is a run of tokens that the build and the reference are both made
@@ -19,8 +20,11 @@ type script struct {
 	Batches [][]int `json:"batches,omitempty"`
 }
 
-// tracedTokens is the most tokens that the ragged request generates.
-const tracedTokens = 48
+// The ragged request generates at most tracedTokens, or briefTokens where time counts or no answer is known.
+const (
+	tracedTokens = 48
+	briefTokens  = 8
+)
 
 // batchLengths are odd, and long enough for a backend to use its matrix kernels.
 var batchLengths = []int{33, 35, 37, 39}
@@ -32,29 +36,40 @@ func raggedLength(s engine.Settings, n int) int {
 	return recital.Ragged(n, min(s.Number("ubatch"), s.Number("batch")))
 }
 
+// raggedSpec describes the cell's ragged request, and says how much of it is read beforehand.
+func (s *session) raggedSpec(c *cell) (spec recital.Spec, primed int) {
+	length := raggedLength(s.settings, c.promptLength())
+	switch {
+	case c.Prompt == 0:
+		return leadIn(c), c.Depth
+	case s.job.matrix.Plan.Bench && c.Depth >= length && length > matrix.LeadIn:
+		// The end of the depth prefix has to be read anyway, so it makes up most of the ragged batch.
+		return leadIn(c), c.Depth + matrix.LeadIn - length
+	}
+	return recital.Spec{Depth: c.Depth, Length: length, Place: recital.Landmark}, c.Depth
+}
+
 // warmUp makes the cell's request of ragged length, which carries the log-probabilities.
 func (s *session) warmUp(ctx context.Context, c *cell) error {
-	length := raggedLength(s.settings, c.promptLength())
-	room := min(s.settings.Number("ctx"), s.job.matrix.Room(c.Cell)) - c.Depth - length
+	spec, primed := s.raggedSpec(c)
+	room := min(s.settings.Number("ctx"), s.job.matrix.Room(c.Cell)) - spec.Depth - spec.Length
 	gen := min(tracedTokens, room)
 	if s.job.matrix.Plan.Bench {
-		gen = min(gen, 2*untimedTokens)
+		gen = min(gen, briefTokens)
 	}
-	p, err := s.model.book.Prompt(ctx, s, recital.Spec{Depth: c.Depth, Length: length, Known: gen, Place: recital.Landmark})
+	spec.Known = cmp.Or(spec.Known, gen)
+	p, err := s.model.book.Prompt(ctx, s, spec)
 	if err != nil {
 		return err
 	}
-	gen = cmp.Or(len(p.Answer), min(gen, untimedTokens))
+	p.Answer = p.Answer[:min(len(p.Answer), gen)]
+	gen = cmp.Or(len(p.Answer), min(gen, briefTokens))
 	x, err := s.recital(ctx, c, "ragged", p, gen)
 	if err != nil {
 		return err
 	}
-	x.Request.Odds = true
-	c.Exchanges = append(c.Exchanges, x)
-	if err := s.prime(ctx, x, c.Depth); err != nil {
-		return err
-	}
-	if err := s.ask(ctx, x); err != nil || x.Visible() {
+	x.Request.Odds, x.Primed = true, primed
+	if err := s.askFor(ctx, c, x); err != nil || x.Visible() {
 		return err
 	}
 	if len(p.Answer) == 0 {

@@ -25,8 +25,8 @@ type Cell struct {
 	table string
 }
 
-// LeadIn is the length of the recital prompt of a cell whose Prompt is 0.
-const LeadIn = 32
+// LeadIn is the length of the recital prompt of a cell whose Prompt is 0. It is odd, as round lengths hide faults.
+const LeadIn = 33
 
 // tokens returns the context that the cell's timed request needs.
 func (c Cell) tokens() int { return c.Depth + cmp.Or(c.Prompt, LeadIn) + max(1, c.Gen) }

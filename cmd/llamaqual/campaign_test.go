@@ -108,32 +108,34 @@ func TestLongSelftestNamesTheOneFactor(t *testing.T) {
 	wantText(t, selftest(t, 1, nil, args...).stdout, append(factors, "clean is qualified")...)
 }
 
-// raceOutcomes runs build 9222 against itself, with a fault on the new side, and counts the findings of slowness.
-func raceOutcomes(t *testing.T, fault string, runs int) map[string]int {
+// raceOutcomes runs build 9222 against the build named "new", and counts the findings of slowness.
+func raceOutcomes(t *testing.T, contender string, runs int) map[string]int {
 	t.Helper()
 	counts := map[string]int{}
 	for range runs {
 		dir := filepath.Join(t.TempDir(), "run")
-		plan := "baseline = \"old\"\nrepetitions = 3\nworkloads = []\nreference_budget = \"0s\"\n" + faulty(t, "old", "slow percent=0") + faulty(t, "new", fault) +
+		plan := "baseline = \"old\"\nrepetitions = 3\nworkloads = []\nreference_budget = \"0s\"\n" + build(t, "old", "b9222") + contender +
 			trained(t, `"Q8_0"`) + "\n[matrix]\nprompt = 96\ngen = 8\nflash_attn = \"off\"\n"
 		c := openRun(t, dir, finish(t, program(t, "run", writeFile(t, "plan.toml", plan), "--out", dir))).cell("new")
 		for _, f := range c.Findings {
 			counts[f.Check]++
 		}
+		counts[string(c.Verdict)]++
 		counts["retested"] += min(1, len(c.Retests))
+		t.Logf("%s %+v", c.Verdict, c.Retests)
 	}
-	t.Logf("%q in %d runs: %v", fault, runs, counts)
+	t.Logf("in %d runs: %v", runs, counts)
 	return counts
 }
 
 func TestLongABuildIsNeverSlowerThanItself(t *testing.T) {
-	if counts := raceOutcomes(t, "slow percent=0", 20); counts["pp"]+counts["tg"] > 0 {
+	if counts := raceOutcomes(t, build(t, "new", "b9222"), 20); counts["pass"] < 20 {
 		t.Error("a false alarm")
 	}
 }
 
 func TestLongSlowerPromptsAreCaught(t *testing.T) {
-	if counts := raceOutcomes(t, "slow percent=25 path=prompt", 10); counts["pp"] < 9 || counts["tg"] > 0 {
+	if counts := raceOutcomes(t, faulty(t, "new", "slow percent=25 path=prompt"), 10); counts["pp"] < 9 || counts["tg"] > 0 {
 		t.Error("want pp in nine runs or more, and tg in none")
 	}
 }

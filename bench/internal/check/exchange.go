@@ -13,6 +13,8 @@ type Exchange struct {
 	Request engine.Request `json:"request"`
 	// Length is the whole prompt's length in tokens.
 	Length int `json:"length"`
+	// Primed is how many of its tokens the engine was made to read beforehand.
+	Primed int `json:"primed,omitempty"`
 	// Answer is the right continuation, Known tokens long, if there is one.
 	Answer string `json:"answer,omitempty"`
 	Known  int    `json:"known,omitempty"`
