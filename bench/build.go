@@ -26,6 +26,8 @@ type build struct {
 	record results.Build
 	// probed is the cell in which it first ran the probe, and probedCPU the same with device "none".
 	probed, probedCPU *cell
+	// plainProbe is set if it declines the probe with its cells' settings.
+	plainProbe bool
 	// stuck is why its remaining cells are not run.
 	stuck string
 }

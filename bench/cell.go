@@ -33,7 +33,7 @@ type cell struct {
 
 // evidence is all that was seen of a cell. It is stored beside the run's cells.
 type evidence struct {
-	// Record holds the measurements, and the findings and notes that need no reference.
+	// Record holds the measurements, the notes, and the findings that do not follow from Exchanges.
 	Record    results.Cell      `json:"record"`
 	Exchanges []*check.Exchange `json:"exchanges"`
 	// Script is the run of tokens along which Trace was taken.

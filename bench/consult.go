@@ -104,6 +104,9 @@ func (j *Job) compareNumbers(ctx context.Context, r reference, c *cell) error {
 	}
 	warn, limit := j.limits(c)
 	n := &results.Numeric{Reference: whose, PromptPath: d.Prompt, GenPath: d.Gen, Limit: limit, Positions: d.Places}
+	if n.Figure() > warn && theirs.Wrong && len(c.scripted().Symptoms) == 0 {
+		return excuse("the reference's own output is wrong there, and this build's is not")
+	}
 	if c.Record.Numeric = n; n.Figure() > limit {
 		path := "prompt"
 		if n.Figure() > d.Prompt {

@@ -36,7 +36,7 @@ func (r *liveReference) deputy(c *cell) deputy {
 	d.settings.Options["threads"] = own.Options["threads"]
 	maps.Copy(d.settings.Options, d.build.Options)
 	if len(gpus) == 0 {
-		d.settings.Options["device"] = "none"
+		maps.Copy(d.settings.Options, engine.OnCPU())
 	}
 	for _, key := range []string{"cache_type_k", "cache_type_v"} {
 		d.settings.Options[key] = own.InForce()[key]
@@ -75,17 +75,20 @@ func (r *liveReference) identity(d deputy) string {
 	return cache.Key(stack, arithmetic(d.build, d.settings), r.model.hash, r.model.projectorHash)
 }
 
+// onTheCPU starts the detail of a finding from the probe that vets a build as its own reference. Triage goes by it.
+const onTheCPU = "on the CPU, "
+
 // vet makes sure that the deputy has passed the probe, on the device that it is to use.
 func (r *liveReference) vet(ctx context.Context, d deputy) (err error) {
 	b, probed := d.build, d.build.probed
 	if d.settings.Options["device"] == "none" {
 		if b.probedCPU == nil {
 			r.close()
-			if b.probedCPU, err = r.job.runProbe(ctx, r.job.newProbeCell(b, map[string]string{"device": "none"}), nil); err != nil {
+			if b.probedCPU, err = r.job.runProbe(ctx, r.job.newProbeCell(b, engine.OnCPU()), nil); err != nil {
 				return err
 			}
 			for _, f := range probeFindings(b.probedCPU) {
-				f.Detail = "on the CPU, " + f.Detail
+				f.Detail = onTheCPU + f.Detail
 				b.addFindings([]results.Finding{f})
 			}
 		}

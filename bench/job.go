@@ -2,8 +2,8 @@
 //
 // [Prepare] asks each build what it can do. [Job.Run] then takes one model file
 // at a time: it measures that file's cells on every build, asks the reference
-// about them, and retests those that seem slower than the baseline. A cell's
-// findings are derived anew from its evidence each time it is stored.
+// about them, and retests those that seem slower than the baseline. The findings
+// on a cell's text are derived anew from its evidence each time it is stored.
 package bench
 
 import (
@@ -28,7 +28,7 @@ type Options struct {
 	Strict bool
 	// Resume goes on with the run in Out, if there is one.
 	Resume bool
-	// Shard, if not nil, runs only that part of the matrix. Prepare fills in its Plan.
+	// Shard, if not nil, runs only that part of the matrix. Its Plan is not read.
 	Shard *results.Shard
 	// NoWarmUp leaves out each cell's ragged request, and its checks with it.
 	NoWarmUp bool
@@ -55,6 +55,8 @@ type Job struct {
 	baselines []*results.Run
 	trusted   *results.Run
 
+	// folder takes the logs. It is that of store, or of a triage, which has no store.
+	folder   results.Folder
 	store    *results.Store
 	journal  journal
 	manifest results.Manifest
@@ -100,7 +102,7 @@ func (j *Job) takeCells() (err error) {
 		for i, spec := range j.matrix.Cells {
 			ids[i] = spec.ID()
 		}
-		shard.Plan = cache.Key(ids)
+		j.options.Shard = &results.Shard{Index: shard.Index, Count: shard.Count, Plan: cache.Key(ids)}
 	}
 	for _, file := range j.matrix.Files {
 		if slices.ContainsFunc(specs, func(spec matrix.Cell) bool { return spec.File == file }) {

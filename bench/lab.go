@@ -15,11 +15,14 @@ import (
 	"github.com/llamaqual/llamaqual/results"
 )
 
+// DefaultBudget is the usual time for a triage.
+const DefaultBudget = 30 * time.Minute
+
 // TriageOptions are the settings of [Triage].
 type TriageOptions struct {
 	// Cell, if not empty, limits it to some cells, as [matrix.ParseSelector] reads them.
 	Cell string
-	// Budget is the time for all experiments, which the faults share. Zero means half an hour.
+	// Budget is the time for all experiments, which the faults share. Zero means [DefaultBudget].
 	Budget time.Duration
 	// Builds are bisected. Each is a name in the run's plan or a path, oldest first.
 	Builds []string
@@ -65,10 +68,10 @@ func Triage(ctx context.Context, dir string, options TriageOptions) (*results.Tr
 	if l.Job, err = Prepare(ctx, m, Options{Shard: run.Shard, Progress: options.Progress}); err != nil {
 		return nil, err
 	}
-	if l.store, l.record.Dir, err = results.CreateTriage(dir); err != nil {
+	if l.folder, l.record.Dir, err = results.CreateTriage(dir); err != nil {
 		return nil, err
 	}
-	return l.record, l.investigateAll(ctx, cmp.Or(options.Budget, 30*time.Minute))
+	return l.record, l.investigateAll(ctx, cmp.Or(options.Budget, DefaultBudget))
 }
 
 func narrowable(f *results.Fault) bool { return triage.Narrowable(f.Finding.Verdict) }
@@ -167,5 +170,5 @@ func (l *lab) saveRecord() error {
 	if err != nil {
 		return err
 	}
-	return l.store.Replace("triage.json", append(data, '\n'))
+	return l.folder.Replace("triage.json", append(data, '\n'))
 }

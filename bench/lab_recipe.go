@@ -75,8 +75,8 @@ func (a *attempt) launch(f results.Finding) triage.Recipe {
 func (a *attempt) addSteps(recipe *triage.Recipe, shown int) {
 	all := a.cell.Exchanges
 	for i := 0; i <= shown; i++ {
-		if primed := all[i].Primed; primed > 0 {
-			recipe.Steps = append(recipe.Steps, []engine.Request{{Tokens: all[i].Request.Tokens[:primed], Generate: 1, Cache: true}})
+		if all[i].Primed > 0 {
+			recipe.Steps = append(recipe.Steps, []engine.Request{all[i].Primer()})
 		}
 		step := []engine.Request{all[i].Request}
 		if recipe.Shown = 0; all[i].Name == matrix.Concurrent && i+1 < len(all) {

@@ -3,11 +3,9 @@ package bench
 import (
 	"cmp"
 	"context"
-	"errors"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
 	"github.com/llamaqual/llamaqual/bench/internal/check"
 	"github.com/llamaqual/llamaqual/bench/internal/recital"
@@ -78,19 +76,15 @@ func (a *attempt) replay(ctx context.Context, stored ...*check.Exchange) error {
 }
 
 func (a *attempt) replayAtOnce(ctx context.Context, stored []*check.Exchange) error {
-	errs := make([]error, len(stored))
-	var group sync.WaitGroup
 	for i, x := range stored {
-		x = a.again(x)
-		group.Go(func() { errs[i] = a.session.ask(ctx, x) })
+		stored[i] = a.again(x)
 	}
-	group.Wait()
-	return errors.Join(errs...)
+	return a.session.askAtOnce(ctx, stored)
 }
 
 // place returns where the failing request had its passage, which can decide whether a fault shows.
 func (a *attempt) place() recital.Place {
-	number, timed := strings.CutPrefix(a.request().Name, "timed ")
+	number, timed := strings.CutPrefix(a.request().Name, timedName)
 	if n, _ := strconv.Atoi(number); timed && n > 0 {
 		return recital.Places[(n-1)%len(recital.Places)]
 	}
@@ -120,13 +114,13 @@ func (a *attempt) recite(ctx context.Context, length int) error {
 		return err
 	}
 	if c.Script, err = s.writeScript(ctx, x.Request, p, room-gen); err == nil {
-		c.Trace, err = trace(ctx, s, c.Script, *x.Reply)
+		err = s.traceCell(ctx, c, *x.Reply)
 	}
 	return err
 }
 
 // takeNumbers traces the cell's ragged request, if the trial wants numbers and has none yet.
-func (a *attempt) takeNumbers(ctx context.Context) (err error) {
+func (a *attempt) takeNumbers(ctx context.Context) error {
 	c := a.cell
 	// An engine that failed after its last reply did so while being traced.
 	x := a.request()
@@ -142,6 +136,5 @@ func (a *attempt) takeNumbers(ctx context.Context) (err error) {
 		}
 	}
 	c.Script = a.origin.Script
-	c.Trace, err = trace(ctx, a.session, c.Script, *c.Exchanges[len(c.Exchanges)-1].Reply)
-	return err
+	return a.session.traceCell(ctx, c, *c.Exchanges[len(c.Exchanges)-1].Reply)
 }

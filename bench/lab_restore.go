@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"maps"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -114,27 +113,24 @@ func (l *lab) subject(ctx context.Context, f *results.Fault) (*subject, error) {
 	return s, errors.Join(l.ready(ctx, s.origin.build), l.ready(ctx, l.buildOf(l.matrix.Reference)))
 }
 
-func (s *subject) restore(id string) error {
+func (s *subject) restore(id string) (err error) {
 	for _, b := range s.builds {
 		if id != triage.ProbeID(b.Name) {
 			continue
 		}
-		if s.origin = s.probeCell(b); strings.HasPrefix(s.finding.Detail, "on the CPU, ") {
-			s.origin = s.newProbeCell(b, map[string]string{"device": "none"})
+		if s.origin = s.probeCell(b); strings.HasPrefix(s.finding.Detail, onTheCPU) {
+			s.origin = s.newProbeCell(b, engine.OnCPU())
 		}
 		return nil
 	}
 	planned := slices.IndexFunc(s.cells, func(c *cell) bool { return c.Record.ID == id })
 	stored := s.run.Cells[slices.IndexFunc(s.run.Cells, func(c results.Cell) bool { return c.ID == id })]
-	if planned < 0 || !filepath.IsLocal(stored.Evidence) {
+	if planned < 0 || stored.Evidence == "" {
 		return fmt.Errorf("the run's plan no longer gives %s, or its evidence was not stored", id)
 	}
 	s.origin = s.cells[planned]
-	data, err := os.ReadFile(filepath.Join(s.dir, stored.Evidence))
-	if err != nil {
-		return err
-	}
-	return json.Unmarshal(data, &s.origin.evidence)
+	s.origin.evidence, err = readEvidence(s.dir, id)
+	return err
 }
 
 // request returns the failing exchange, or an empty one.

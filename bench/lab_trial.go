@@ -195,12 +195,8 @@ func (s *subject) Time(ctx context.Context, t triage.Trial) (map[string]float64,
 	}
 	speeds := map[string]float64{}
 	return speeds, a.perform(ctx, func(ctx context.Context) error {
-		if _, err := a.session.time(ctx, a.cell, 1, 0); err != nil {
-			return err
-		}
-		samples, err := a.session.time(ctx, a.cell, roundRepetitions, 0)
-		samples.record(a.cell, false)
-		for metric := range metricNames {
+		err := a.session.timeBriefly(ctx, a.cell, roundRepetitions)
+		for _, metric := range metrics {
 			if speed := a.cell.Record.Speed(metric); speed != nil {
 				speeds[metric] = speed.Median
 			}

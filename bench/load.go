@@ -27,9 +27,9 @@ func (j *Job) loads(cells []*cell) []load {
 		loads[index[key]] = append(loads[index[key]], c)
 	}
 	for _, l := range loads {
-		// Depth comes first so that a sweep fills its cache once, going upward.
+		// Depth comes first so that a sweep fills its cache once, going upward. A cell with a prompt leads, as the filling can be its warm-up.
 		slices.SortStableFunc(l, func(a, b *cell) int {
-			return cmp.Or(a.Depth-b.Depth, j.need(a)-j.need(b))
+			return cmp.Or(a.Depth-b.Depth, min(b.Prompt, 1)-min(a.Prompt, 1), j.need(a)-j.need(b))
 		})
 	}
 	return loads
@@ -84,6 +84,8 @@ func (j *Job) runLoad(ctx context.Context, l load) error {
 	return nil
 }
 
+const stuckCheck = "stuck"
+
 // cannotRun records why the cell is not even tried, if that is so.
 func (c *cell) cannotRun() bool {
 	switch {
@@ -94,7 +96,7 @@ func (c *cell) cannotRun() bool {
 	case c.model.unmade != nil:
 		c.find(results.Error, "quantize", "%s could not be made: %v", c.model, c.model.unmade)
 	case c.build.stuck != "":
-		c.find(results.Error, "stuck", "not run: %s", c.build.stuck)
+		c.find(results.Error, stuckCheck, "not run: %s", c.build.stuck)
 	}
 	return len(c.Record.Findings) > 0
 }
@@ -114,6 +116,11 @@ func (j *Job) serve(ctx context.Context, l load) error {
 		if err = pause(ctx, j.options.Delay); err == nil {
 			err = c.absorb(s.measure(ctx, c))
 		}
+		if err == nil && j.crowdedOut(c, s) {
+			s.close()
+			c.evidence = j.newCell(c.Cell).evidence
+			return j.serve(ctx, load{c})
+		}
 		if err == nil {
 			err = j.finish(c)
 		}
@@ -127,6 +134,11 @@ func (j *Job) serve(ctx context.Context, l load) error {
 	}
 	s.close()
 	return nil
+}
+
+// crowdedOut reports whether the cell ran out of memory in a context that was sized for a longer one.
+func (j *Job) crowdedOut(c *cell, s *session) bool {
+	return results.Worst(c.Record.Findings).Check == string(engine.OutOfMemory) && j.sized(c, j.need(c)).Number("ctx") < s.record.Ctx
 }
 
 // failLoad charges a failed load to the cells that it says something of.

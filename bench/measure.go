@@ -16,6 +16,8 @@ const (
 	untimedTokens = 4
 	// minPrecise is the fewest repetitions that --precision may stop at.
 	minPrecise = 3
+	// timedName and a number name a timed request. Triage goes by it.
+	timedName = "timed "
 )
 
 // measure makes all of a cell's own requests.
@@ -52,17 +54,6 @@ func (j *Job) generated(c *cell) int {
 	return max(c.Gen, min(untimedTokens, j.matrix.Room(c.Cell)-c.length()))
 }
 
-// prime leaves exactly the first x.Primed tokens of the prompt in the engine's cache. The request then only
-// extends the cache, which works on sliding-window and recurrent models too, though they cannot roll theirs back.
-func (s *session) prime(ctx context.Context, x *check.Exchange) error {
-	if x.Primed == 0 {
-		return nil
-	}
-	x.Request.Cache = true
-	_, err := s.Generate(ctx, engine.Request{Tokens: x.Request.Tokens[:x.Primed], Generate: 1, Cache: true})
-	return err
-}
-
 // leadIn describes the one short prompt from which a cell with no prompt of its own generates.
 func leadIn(c *cell) recital.Spec {
 	return recital.Spec{Depth: c.Depth, Length: matrix.LeadIn, Known: tracedTokens, Place: recital.Landmark}
@@ -79,7 +70,7 @@ func (s *session) timedRequest(ctx context.Context, c *cell, i int) (*check.Exch
 	if err != nil {
 		return nil, err
 	}
-	x, err := s.recital(ctx, c, fmt.Sprint("timed ", i+1), p, gen)
+	x, err := s.recital(ctx, c, fmt.Sprint(timedName, i+1), p, gen)
 	if x.Request.Stream = true; c.Prompt == 0 {
 		x.Request.Cache = true // Reading the lead-in is not timed, so once is enough.
 	} else {
@@ -109,6 +100,16 @@ func (s *session) time(ctx context.Context, c *cell, n int, precision float64) (
 		t.add(c, x)
 	}
 	return t, nil
+}
+
+// timeBriefly gives the cell speeds from a few requests, after one that warms the engine up.
+func (s *session) timeBriefly(ctx context.Context, c *cell, n int) error {
+	if _, err := s.time(ctx, c, 1, 0); err != nil {
+		return err
+	}
+	t, err := s.time(ctx, c, n, 0)
+	t.record(c, false)
+	return err
 }
 
 func (t *timings) add(c *cell, x *check.Exchange) {

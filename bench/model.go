@@ -2,12 +2,10 @@ package bench
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/llamaqual/llamaqual/bench/internal/recital"
-	"github.com/llamaqual/llamaqual/engine"
 	"github.com/llamaqual/llamaqual/engine/cache"
 	"github.com/llamaqual/llamaqual/engine/gguf"
 	"github.com/llamaqual/llamaqual/engine/probe"
@@ -28,37 +26,6 @@ type model struct {
 
 func (m *model) String() string { return m.Name + " " + m.Quant }
 
-// checkQuants finds a llama-quantize for each missing quant: the reference's if it offers that type.
-func (j *Job) checkQuants(ctx context.Context) error {
-	makers := slices.Clone(j.builds)
-	if reference := j.buildOf(j.matrix.Reference); reference != nil {
-		makers = slices.Insert(makers, 0, reference)
-	}
-	offers := map[*build][]string{}
-	var trouble error
-	for _, m := range j.models {
-		for _, b := range makers {
-			if !m.ToMake || m.maker != nil {
-				break
-			}
-			if _, asked := offers[b]; !asked {
-				offers[b], trouble = b.Quants(ctx)
-			}
-			if slices.Contains(offers[b], m.Quant) {
-				m.maker = b
-			}
-		}
-		switch offered := offers[makers[0]]; {
-		case !m.ToMake || m.maker != nil || !makers[0].isHere():
-		case len(offered) > 0:
-			return m.Blame(fmt.Errorf("llama-quantize has no type %q; use one of %s", m.Quant, strings.Join(offered, ", ")))
-		default:
-			return m.Blame(fmt.Errorf("%s must be made, and %w; give a file of that quant", m, trouble))
-		}
-	}
-	return nil
-}
-
 // readyModel hashes a model's files, after making them if they are missing.
 func (j *Job) readyModel(ctx context.Context, m *model) (err error) {
 	if m.hash, err = hashParts(m.GGUF.Files); err != nil {
@@ -72,13 +39,7 @@ func (j *Job) readyModel(ctx context.Context, m *model) (err error) {
 	if !m.ToMake {
 		return nil
 	}
-	// The maker is no part of the name: every build, on every night, must get the same file.
-	name := fmt.Sprintf("%s-%s-%.16s.gguf", m.Name, m.Quant, m.hash)
-	path, err := cache.File("models", name, func(path string) error {
-		j.meter.doing("making %s", m)
-		m.unmade = m.quantize(ctx, path)
-		return m.unmade
-	})
+	path, err := j.makeQuant(ctx, m)
 	switch {
 	case m.unmade != nil:
 		m.hash = ""
@@ -92,16 +53,6 @@ func (j *Job) readyModel(ctx context.Context, m *model) (err error) {
 	m.ToMake = false
 	m.hash, err = hashParts(m.GGUF.Files)
 	return err
-}
-
-func (m *model) quantize(ctx context.Context, target string) (err error) {
-	imatrix := ""
-	if m.Builtin != "" && probe.NeedsImatrix(m.Quant) {
-		if imatrix, err = engine.Imatrix(m.Builtin); err != nil {
-			return err
-		}
-	}
-	return m.maker.Quantize(ctx, m.GGUF.Files[0], target, m.Quant, imatrix)
 }
 
 // hashParts returns one file's SHA-256, or a digest of those of several parts.

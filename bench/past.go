@@ -32,7 +32,7 @@ func (j *Job) loadPast() (err error) {
 	if len(j.baselines) > 0 {
 		ran := cellsByID(j.baselines[len(j.baselines)-1])
 		for _, c := range j.cells {
-			then := ran[counterpartID(j.baselines[len(j.baselines)-1], c.Cell)]
+			then := ran[j.counterpartID(j.baselines[len(j.baselines)-1], c.Cell)]
 			c.Record.BaselineRan = then != nil && then.SpeedCounts()
 		}
 	}
@@ -47,7 +47,7 @@ func (j *Job) storedRuns(named *matrix.StoredRun) ([]*results.Run, error) {
 		run, err := results.Open(named.Dir)
 		return []*results.Run{run}, err
 	}
-	runs, err := history.Load(named.Dir)
+	runs, _, err := history.Scan(named.Dir)
 	if len(runs) == 0 {
 		return nil, err
 	}
@@ -58,8 +58,8 @@ func (j *Job) storedRuns(named *matrix.StoredRun) ([]*results.Run, error) {
 	}), nil
 }
 
-func counterpartID(run *results.Run, c matrix.Cell) string {
-	return history.Counterpart(run, c.Build.Name) + "/" + c.Key()
+func (j *Job) counterpartID(run *results.Run, c matrix.Cell) string {
+	return history.Counterpart(run, c.Build.Name, len(j.builds)) + "/" + c.Key()
 }
 
 func cellsByID(run *results.Run) map[string]*results.Cell {
@@ -82,7 +82,7 @@ func (j *Job) notePast() {
 	j.manifest.BaselineRun = last.Dir
 	dropped := cellsByID(last)
 	for _, spec := range j.matrix.Cells {
-		delete(dropped, counterpartID(last, spec))
+		delete(dropped, j.counterpartID(last, spec))
 	}
 	var ids []string
 	for _, c := range last.Cells {
@@ -105,7 +105,7 @@ func (j *Job) notePast() {
 // be run again, but this side can, so that one bad moment tonight rejects nothing.
 func (j *Job) holdToPast(ctx context.Context, r reference, cells []*cell) error {
 	judge := func(tonight *results.Cell) ([]results.Finding, []string) {
-		return history.JudgeSpeed(j.baselines, tonight, j.matrix.Slower, 2*len(j.matrix.Cells))
+		return history.JudgeSpeed(j.baselines, tonight, len(j.builds), j.matrix.Slower, 2*len(j.matrix.Cells))
 	}
 	for _, c := range cells {
 		if len(j.baselines) == 0 || !c.speedCounts() {
@@ -135,7 +135,7 @@ func (j *Job) timeAgain(ctx context.Context, c *cell) error {
 		if err != nil || len(trial.Record.Findings) > 0 {
 			return err
 		}
-		for metric := range metricNames {
+		for _, metric := range metrics {
 			if s := trial.Record.Speed(metric); s != nil {
 				speeds[metric] = append(speeds[metric], s.Median)
 			}

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/llamaqual/llamaqual/bench/internal/recital"
+	"github.com/llamaqual/llamaqual/engine"
 	"github.com/llamaqual/llamaqual/matrix"
 	"github.com/llamaqual/llamaqual/results"
 )
@@ -24,7 +25,14 @@ func (j *Job) preflight(ctx context.Context, b *build) (err error) {
 	if err := hashInto(b.record.Stack.Files, b.Files()); err != nil {
 		return err
 	}
-	if b.probed, err = j.runProbe(ctx, j.probeCell(b), func(s *session) error { return j.readStack(s, &b.record.Stack) }); err != nil {
+	readStack := func(s *session) error { return j.readStack(s, &b.record.Stack) }
+	b.probed, err = j.runProbe(ctx, j.probeCell(b), readStack)
+	if err == nil && results.Worst(b.probed.Record.Findings).Check == string(engine.Declined) {
+		// A setting that the engine declines costs only the cells that have it.
+		b.plainProbe = true
+		b.probed, err = j.runProbe(ctx, j.probeCell(b), readStack)
+	}
+	if err != nil {
 		return err
 	}
 	if !j.usesGPU(b.probed) {
@@ -46,7 +54,7 @@ func (j *Job) probeCell(b *build) *cell {
 	if cells := j.cellsOf(b, nil); len(cells) > 0 {
 		highest := slices.MaxFunc(cells, func(a, b *cell) int { return a.Record.NGL - b.Record.NGL })
 		for _, key := range []string{"device", "flash_attn", "split_mode", "main_gpu", "threads"} {
-			if value := highest.Settings[key]; value != "" {
+			if value := highest.Settings[key]; value != "" && (key == "device" || !b.plainProbe) {
 				settings[key] = value
 			}
 		}
@@ -59,7 +67,7 @@ func (j *Job) probeCell(b *build) *cell {
 	c := j.newProbeCell(b, settings)
 	if c.fallback != "" {
 		// The cells report that. The probe can still vouch for the rest of the build.
-		return j.newProbeCell(b, map[string]string{"device": "none"})
+		return j.newProbeCell(b, engine.OnCPU())
 	}
 	return c
 }

@@ -116,7 +116,11 @@ func (r *liveReference) trace(ctx context.Context, c *cell) (*check.Trace, strin
 		if err != nil {
 			return nil, err
 		}
-		return trace(ctx, s, c.Script, free)
+		t, err := (&tracer{session: s}).trace(ctx, c.Script, free)
+		if err == nil {
+			t.Wrong = len(check.Symptoms(c.scripted(), free, c.model.GGUF)) > 0
+		}
+		return t, err
 	})
 	return t, r.name(c), err
 }
@@ -154,7 +158,7 @@ func follow(ctx context.Context, s *session, request engine.Request, tokens []in
 			return nil, err
 		}
 	}
-	_, err = force(ctx, s, prompt, tokens, free, func(i int, step engine.Step) bool {
+	_, err = (&tracer{session: s}).force(ctx, prompt, tokens, free, func(i int, step engine.Step) bool {
 		departure = check.Depart(i, step, tokens[i])
 		return departure != nil
 	})

@@ -32,7 +32,8 @@ func (j *Job) resume(earlier *results.Run) error {
 	j.journal.open(j.store, j.options.Out)
 	for i, c := range j.cells {
 		e, err := readEvidence(j.options.Out, c.Record.ID)
-		if errors.Is(err, fs.ErrNotExist) {
+		// A device that was stuck may have been reset since.
+		if errors.Is(err, fs.ErrNotExist) || results.Worst(e.Record.Findings).Check == stuckCheck {
 			continue
 		} else if err != nil {
 			return fmt.Errorf("%s: %w", evidenceFile(c.Record.ID), err)

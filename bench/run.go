@@ -53,7 +53,8 @@ func (j *Job) begin() (earlier *results.Run, err error) {
 	}
 	if err != nil {
 		return nil, err
-	} else if earlier != nil {
+	}
+	if j.folder = j.store.Folder; earlier != nil {
 		return earlier, j.resume(earlier)
 	}
 	j.journal.open(j.store, j.options.Out)

@@ -8,7 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/llamaqual/llamaqual/bench/internal/check"
 	"github.com/llamaqual/llamaqual/bench/internal/recital"
 	"github.com/llamaqual/llamaqual/engine"
 	"github.com/llamaqual/llamaqual/engine/cache"
@@ -39,7 +38,7 @@ func (j *Job) open(ctx context.Context, b *build, m *model, settings engine.Sett
 	s = &session{job: j, build: b, model: m, settings: settings}
 	name := fmt.Sprintf("logs/%s-%s-%s-%s.log", time.Now().Format("20060102-150405.000"), b.Name, m.Name, m.Quant)
 	s.record = results.Engine{Command: engine.RedactArgs(command), Options: settings.InForce(), Ctx: settings.Number("ctx"), Log: name}
-	if s.log, err = j.store.Log(name); err != nil {
+	if s.log, err = j.folder.Log(name); err != nil {
 		return nil, err
 	}
 	fmt.Fprintln(s.log, strings.Join(s.record.Command, " "))
@@ -120,40 +119,4 @@ func (s *session) checkPlacement(c *cell) bool {
 		}
 	}
 	return true
-}
-
-// ask makes an exchange's request, and notes what is wrong with the reply.
-func (s *session) ask(ctx context.Context, x *check.Exchange) error {
-	if err := s.prime(ctx, x); err != nil {
-		return err
-	}
-	reply, err := s.Generate(ctx, x.Request)
-	if err != nil {
-		return err
-	}
-	if x.Reply = &reply; x.Request.Messages != nil && !x.Request.Cache && reply.Read > 0 {
-		x.Length = reply.Read
-	}
-	x.Symptoms = check.Symptoms(x, reply, s.model.GGUF)
-	return nil
-}
-
-// askFor does so as part of a cell's evidence.
-func (s *session) askFor(ctx context.Context, c *cell, x *check.Exchange) error {
-	c.Exchanges = append(c.Exchanges, x)
-	return s.ask(ctx, x)
-}
-
-// recital returns the exchange for generating gen tokens after a prompt.
-func (s *session) recital(ctx context.Context, c *cell, name string, p recital.Prompt, gen int) (x *check.Exchange, err error) {
-	answer := p.Answer[:min(len(p.Answer), gen)]
-	if c.model.mute() {
-		answer = nil
-	}
-	x = &check.Exchange{Name: name, Request: engine.Request{Tokens: p.Tokens, Generate: gen},
-		Length: len(p.Tokens), Known: len(answer), Exact: c.byConstruction()}
-	if len(answer) > 0 {
-		x.Answer, err = s.Detokenize(ctx, answer)
-	}
-	return x, err
 }

@@ -8,7 +8,8 @@ import (
 	"github.com/llamaqual/llamaqual/results"
 )
 
-var metricNames = map[string]string{"pp": "prompt processing", "tg": "generation"}
+// metrics are the speeds that are held to a baseline.
+var metrics = []string{"pp", "tg"}
 
 // looks are the numbers of rounds after which a retest may be decided.
 var looks = []int{4, 8, 12, 20}
@@ -18,8 +19,6 @@ const (
 	falseAlarms = 0.05
 	// roundRepetitions is the most timed requests in one round's process.
 	roundRepetitions = 3
-	// implausibleGain is a speed-up more likely to come from work left undone.
-	implausibleGain = 2.0
 )
 
 // A race is a cell and its baseline's, with the speeds that failed the screening.
@@ -42,7 +41,7 @@ func (j *Job) screen(cells []*cell) []race {
 		if r.baseline == nil || r.baseline == c || !c.Record.Pending || !c.speedCounts() {
 			continue
 		}
-		for _, metric := range []string{"pp", "tg"} {
+		for _, metric := range metrics {
 			if j.seemsSlower(c, metric, r.baseline.Record.Speed(metric)) {
 				r.retests = append(r.retests, results.Retest{Metric: metric})
 			}
@@ -68,8 +67,8 @@ func (j *Job) seemsSlower(c *cell, metric string, baseline *results.Samples) boo
 	switch noise := math.Hypot(own.Margin(), baseline.Margin()); {
 	case ratio < bound:
 		return true
-	case ratio > implausibleGain:
-		c.note("%s is more than %g times the baseline's; make sure that both builds do the same work", metric, implausibleGain)
+	case ratio > results.ImplausibleGain:
+		c.note("%s is more than %g times the baseline's; make sure that both builds do the same work", metric, results.ImplausibleGain)
 	case ratio-noise < bound:
 		c.noteNoise(metric, j.matrix.Slower)
 	}
@@ -105,8 +104,8 @@ func (j *Job) retest(ctx context.Context, r race, contenders int) error {
 	r.cell.Record.Retests = r.retests
 	for _, t := range r.retests {
 		if t.High < bound {
-			r.cell.find(results.Slower, t.Metric, "%s (%s) is %.1f%% slower than on %s (%.1f%% to %.1f%%, over %d interleaved rounds)",
-				t.Metric, metricNames[t.Metric], 100*(1-t.Ratio), r.baseline.build.Name, 100*(1-t.High), 100*(1-t.Low), len(t.Build))
+			r.cell.find(results.Slower, t.Metric, "%s is %.1f%% slower than on %s (%.1f%% to %.1f%%, over %d interleaved rounds)",
+				results.SpeedName(t.Metric), 100*(1-t.Ratio), r.baseline.build.Name, 100*(1-t.High), 100*(1-t.Low), len(t.Build))
 		} else if undecided(t) {
 			r.cell.noteNoise(t.Metric, j.matrix.Slower)
 		}
@@ -148,12 +147,7 @@ func (j *Job) timeAfresh(ctx context.Context, c *cell) (*cell, error) {
 	s, err := j.open(ctx, c.build, c.model, j.sized(c, j.need(c)))
 	if err == nil {
 		defer s.close()
-		_, err = s.time(ctx, trial, 1, 0) // The warm-up.
-	}
-	if err == nil {
-		var t timings
-		t, err = s.time(ctx, trial, min(j.matrix.Repetitions, roundRepetitions), 0)
-		t.record(trial, false)
+		err = s.timeBriefly(ctx, trial, min(j.matrix.Repetitions, roundRepetitions))
 	}
 	err = trial.absorb(err)
 	c.Record.Findings = append(c.Record.Findings, trial.Record.Findings...)

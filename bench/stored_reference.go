@@ -31,7 +31,7 @@ func (j *Job) referenceFor(m *model) reference {
 
 // earlier returns the cell's counterpart, unless its own output was in doubt.
 func (r *storedReference) earlier(c *cell) *results.Cell {
-	if then := r.cells[counterpartID(r.run, c.Cell)]; then != nil && then.SpeedCounts() {
+	if then := r.cells[r.job.counterpartID(r.run, c.Cell)]; then != nil && then.SpeedCounts() && then.Verdict != results.Suspect {
 		return then
 	}
 	return nil
@@ -67,6 +67,9 @@ func (r *storedReference) opinion(ctx context.Context, c *cell, x *check.Exchang
 	if x.Visible() && (errors.As(err, &why) || err == nil && len(live.Symptoms) > 0) {
 		stored.Final = true
 		return stored, nil
+	}
+	if err == nil {
+		live.RightBefore = len(stored.Symptoms) == 0
 	}
 	return live, err
 }

@@ -1,14 +1,12 @@
 package bench
 
 import (
-	"cmp"
 	"context"
 	"slices"
 
 	"github.com/llamaqual/llamaqual/bench/internal/check"
 	"github.com/llamaqual/llamaqual/bench/internal/recital"
 	"github.com/llamaqual/llamaqual/engine"
-	"github.com/llamaqual/llamaqual/matrix"
 )
 
 // A script is a run of tokens that the build and the reference are both made
@@ -20,11 +18,10 @@ type script struct {
 	Batches [][]int `json:"batches,omitempty"`
 }
 
-// The ragged request generates at most tracedTokens, or briefTokens where time counts or no answer is known.
-const (
-	tracedTokens = 48
-	briefTokens  = 8
-)
+// scripted returns the exchange that the cell's script starts from.
+func (c *cell) scripted() *check.Exchange {
+	return c.Exchanges[max(0, slices.IndexFunc(c.Exchanges, func(x *check.Exchange) bool { return slices.Equal(x.Request.Tokens, c.Script.Request.Tokens) }))]
+}
 
 // batchLengths are odd, and long enough for a backend to use its matrix kernels.
 var batchLengths = []int{33, 35, 37, 39}
@@ -32,61 +29,11 @@ var batchLengths = []int{33, 35, 37, 39}
 // traceRoom is the most context that the ragged request and its trace take beyond the prompt.
 const traceRoom = tracedTokens + 33 + 35 + 37 + 39
 
-func raggedLength(s engine.Settings, n int) int {
-	return recital.Ragged(n, min(s.Number("ubatch"), s.Number("batch")))
-}
-
-// raggedSpec describes the cell's ragged request, and says how much of it is read beforehand.
-func (s *session) raggedSpec(c *cell) (spec recital.Spec, primed int) {
-	length := raggedLength(s.settings, c.promptLength())
-	switch {
-	case c.Prompt == 0:
-		return leadIn(c), c.Depth
-	case s.job.matrix.Plan.Bench && c.Depth >= length && length > matrix.LeadIn:
-		// The end of the depth prefix has to be read anyway, so it makes up most of the ragged batch.
-		return leadIn(c), c.Depth + matrix.LeadIn - length
-	}
-	return recital.Spec{Depth: c.Depth, Length: length, Place: recital.Landmark}, c.Depth
-}
-
-// warmUp makes the cell's request of ragged length, which carries the log-probabilities.
-func (s *session) warmUp(ctx context.Context, c *cell) error {
-	spec, primed := s.raggedSpec(c)
-	room := min(s.settings.Number("ctx"), s.job.matrix.Room(c.Cell)) - spec.Depth - spec.Length
-	gen := min(tracedTokens, room)
-	if s.job.matrix.Plan.Bench {
-		gen = min(gen, briefTokens)
-	}
-	spec.Known = cmp.Or(spec.Known, gen)
-	p, err := s.model.book.Prompt(ctx, s, spec)
-	if err != nil {
-		return err
-	}
-	p.Answer = p.Answer[:min(len(p.Answer), gen)]
-	gen = cmp.Or(len(p.Answer), min(gen, briefTokens))
-	x, err := s.recital(ctx, c, "ragged", p, gen)
-	if err != nil {
-		return err
-	}
-	x.Request.Odds, x.Primed = true, primed
-	if err := s.askFor(ctx, c, x); err != nil || x.Visible() {
-		return err
-	}
-	if len(p.Answer) == 0 {
-		c.note("the prompt is too short to hold a passage, so its answer is not known")
-		return nil
-	}
-	if c.Script, err = s.writeScript(ctx, x.Request, p, room-gen); err == nil {
-		c.Trace, err = trace(ctx, s, c.Script, *x.Reply)
-	}
-	return err
-}
-
 func (s *session) writeScript(ctx context.Context, request engine.Request, p recital.Prompt, room int) (*script, error) {
 	sc := &script{Request: request, Answer: p.Answer}
 	for i, n := range batchLengths {
 		// Each cue must end before the answer did, or the probe has seen two ways on from it.
-		if s.job.matrix.Plan.Bench || i+1 >= len(p.Answer) {
+		if s.job.matrix.Plan.Bench || i+1 >= len(p.Answer) || room < 1 {
 			break
 		}
 		batch, err := s.model.book.Recue(ctx, s, p, i+1, n)
@@ -98,29 +45,45 @@ func (s *session) writeScript(ctx context.Context, request engine.Request, p rec
 	return sc, nil
 }
 
-// trace takes the engine's odds along a script, given its free reply to the script's request.
-func trace(ctx context.Context, s *session, sc *script, free engine.Reply) (*check.Trace, error) {
-	steps, err := force(ctx, s, sc.Request.Tokens, sc.Answer, free, nil)
+// A tracer leads an engine along given tokens, and takes its odds on the way.
+type tracer struct {
+	*session
+	// spoilt is the first request whose odds were not numbers.
+	spoilt *check.Exchange
+}
+
+// traceCell takes the cell's trace, given the engine's free reply to its script's request.
+func (s *session) traceCell(ctx context.Context, c *cell, free engine.Reply) (err error) {
+	t := &tracer{session: s}
+	if c.Trace, err = t.trace(ctx, c.Script, free); t.spoilt != nil {
+		t.spoilt.Exact = c.byConstruction()
+		c.Exchanges = append(c.Exchanges, t.spoilt)
+	}
+	return err
+}
+
+func (t *tracer) trace(ctx context.Context, sc *script, free engine.Reply) (*check.Trace, error) {
+	steps, err := t.force(ctx, sc.Request.Tokens, sc.Answer, free, nil)
 	if err != nil {
 		return nil, err
 	}
-	t := &check.Trace{Prompt: steps[:1:1], Gen: steps[1:]}
+	trace := &check.Trace{Prompt: steps[:1:1], Gen: steps[1:]}
 	tokens := slices.Concat(sc.Request.Tokens, sc.Answer)
 	for _, batch := range sc.Batches {
-		tokens = append(tokens, batch...)
-		step, err := next(ctx, s, tokens)
+		tokens = slices.Concat(tokens, batch)
+		step, err := t.next(ctx, tokens, len(batch))
 		if err != nil {
 			return nil, err
 		}
-		t.Prompt = append(t.Prompt, step)
+		trace.Prompt = append(trace.Prompt, step)
 	}
-	return t, nil
+	return trace, nil
 }
 
 // force returns the engine's odds at each of the wanted tokens. Its free reply
 // serves until that parts from them; from there it is fed one token at a time.
 // stop, if not nil, can end this early.
-func force(ctx context.Context, s *session, prompt, want []int, free engine.Reply, stop func(int, engine.Step) bool) ([]engine.Step, error) {
+func (t *tracer) force(ctx context.Context, prompt, want []int, free engine.Reply, stop func(int, engine.Step) bool) ([]engine.Step, error) {
 	var steps []engine.Step
 	for i, agreed := 0, true; i < len(want); i++ {
 		var step engine.Step
@@ -128,7 +91,7 @@ func force(ctx context.Context, s *session, prompt, want []int, free engine.Repl
 			step, agreed = free.Steps[i], free.Tokens[i] == want[i]
 		} else {
 			var err error
-			if step, err = next(ctx, s, slices.Concat(prompt, want[:i])); err != nil {
+			if step, err = t.next(ctx, slices.Concat(prompt, want[:i]), 1); err != nil {
 				return nil, err
 			}
 		}
@@ -139,11 +102,17 @@ func force(ctx context.Context, s *session, prompt, want []int, free engine.Repl
 	return steps, nil
 }
 
-// next returns the odds after the tokens. They are unknown if the likeliest token is half a character.
-func next(ctx context.Context, s *session, tokens []int) (engine.Step, error) {
-	reply, err := s.Generate(ctx, engine.Request{Tokens: tokens, Generate: 1, Cache: true, Odds: true})
-	if err != nil || len(reply.Steps) == 0 {
+// next returns the odds after the tokens, of which the last few are fresh. They are unknown if the likeliest token is half a character.
+func (t *tracer) next(ctx context.Context, tokens []int, fresh int) (engine.Step, error) {
+	x := &check.Exchange{Name: "traced", Request: engine.Request{Tokens: tokens, Generate: 1, Cache: true, Odds: true}, Length: len(tokens)}
+	if err := t.ask(ctx, x); err != nil {
 		return engine.Step{}, err
 	}
-	return reply.Steps[0], nil
+	if x.Reply.NaN && t.spoilt == nil {
+		t.spoilt, x.Primed = x, len(tokens)-fresh
+	}
+	if len(x.Reply.Steps) == 0 {
+		return engine.Step{}, nil
+	}
+	return x.Reply.Steps[0], nil
 }

@@ -3,14 +3,12 @@ package bench
 import (
 	"bytes"
 	"context"
-	"errors"
 	"image"
 	"image/color"
 	"image/draw"
 	"image/png"
 	"regexp"
 	"slices"
-	"sync"
 
 	"github.com/llamaqual/llamaqual/bench/internal/check"
 	"github.com/llamaqual/llamaqual/bench/internal/recital"
@@ -141,11 +139,5 @@ func (w *workload) concurrent(ctx context.Context) error {
 		pair[i].Workload = true
 	}
 	w.cell.Exchanges = append(w.cell.Exchanges, pair[:]...)
-	var errs [2]error
-	var group sync.WaitGroup
-	for i, x := range pair {
-		group.Go(func() { errs[i] = w.ask(ctx, x) })
-	}
-	group.Wait()
-	return errors.Join(errs[:]...)
+	return w.askAtOnce(ctx, pair[:])
 }

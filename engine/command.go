@@ -33,6 +33,7 @@ func (s Settings) InForce() map[string]string {
 		}
 	}
 	maps.Copy(values, s.Options)
+	maps.DeleteFunc(values, func(_, value string) bool { return value == "" })
 	return values
 }
 
@@ -92,11 +93,8 @@ func (e *Engine) ifKnown(flag string, values ...string) []string {
 	return append([]string{flag}, values...)
 }
 
-// unset holds the values that mean "as if not given", and so need no flag.
-var unset = map[string]string{"device": "auto", "override_tensor": "none", "n_cpu_moe": "0", "tensor_split": "0", "cpu_mask": "0x0"}
-
 func (e *Engine) optionArguments(o option, value string) ([]string, error) {
-	if value == "" || value == unset[o.key] || o.bare != "" && value != o.bare {
+	if value == "" || value == o.unset || o.bare != "" && value != o.bare {
 		return nil, nil
 	}
 	flag := o.flags[0]

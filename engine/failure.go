@@ -19,7 +19,7 @@ const (
 	OutOfMemory Kind = "out-of-memory"
 	// Declined is a model or a combination of settings that the engine says it does not support.
 	Declined     Kind = "declined"
-	badArguments Kind = "arguments"
+	BadArguments Kind = "arguments"
 	// BadReply is a refusal or an unreadable reply from an engine that is still running.
 	BadReply Kind = "reply"
 )
@@ -50,11 +50,11 @@ var signatures = []struct {
 	{OutOfMemory, "out of memory", line(`(?i:out of memory)|unable to allocate \S+ buffer|Device memory allocation of size \d+ failed|ErrorOutOf(Device|Host)Memory|CallbackErrorOutOfMemory|OUT_OF_(DEVICE|HOST)_MEMORY|failed to allocate (\S+ )*buffers?\b|std::bad_alloc|insufficient memory`)},
 	{Declined, "the engine does not know this model", line(`unknown (model architecture|pre-tokenizer type|projector type)|has invalid ggml type`)},
 	{Declined, "the engine declines these settings", line(`(?i:requires flash.?att)|does not divide n_embd_head|not implemented for architecture|unknown buffer type|Unsupported cache type`)},
-	{Crash, "GPU runtime error", line(`(CUDA|ROCm|SYCL) error:|command buffer \d+ failed|vk::\w+Error`)},
+	{Crash, "GPU runtime error", line(`(CUDA|ROCm|SYCL) error:|command buffer \d+ failed|vk::\w+Error|vk::[\w:]+: Error\w+`)},
 	{Crash, "assertion failed", line(`GGML_ASSERT[(:]|Assertion .* failed|GGML_ABORT|: fatal error`)},
 	{Crash, "a library is missing", line(`error while loading shared libraries|symbol lookup error|version .GLIBC\S* not found|Library not loaded`)},
 	{Crash, "uncaught exception", line(`what\(\): `)},
-	{badArguments, "the engine refuses an argument", line(`error: invalid argument|error while handling (argument|environment)`)},
+	{BadArguments, "the engine refuses an argument", line(`error: invalid argument|error while handling (argument|environment)`)},
 }
 
 // line matches a whole line that holds the pattern.
@@ -84,6 +84,15 @@ func recognize(text string) (f *Failure, known bool) {
 
 func quoteLine(found string) string {
 	return fmt.Sprintf("%.200s", logPrefix.ReplaceAllString(strings.TrimSpace(found), ""))
+}
+
+// diagnoseLoad explains why a process ended before it was ready. A kill is then the kernel's, for want of RAM.
+func diagnoseLoad(l *log, state *os.ProcessState) *Failure {
+	f := diagnose(l, state)
+	if status, ok := state.Sys().(syscall.WaitStatus); ok && f.unexplained && status.Signal() == syscall.SIGKILL {
+		f.Kind, f.unexplained = OutOfMemory, false
+	}
+	return f
 }
 
 // diagnose explains why a process ended.

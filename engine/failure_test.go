@@ -14,7 +14,7 @@ func TestSignatures(t *testing.T) {
 		"crash: device lost":            {"what():  vk::Queue::submit: ErrorDeviceLost", "ggml_vulkan: device lost on Vulkan0", "UR_RESULT_ERROR_DEVICE_LOST"},
 		"crash: no kernel for this GPU": {"ROCm error: invalid device function", "rocBLAS error: Cannot read /opt/TensileLibrary.dat"},
 		"crash: GPU memory fault":       {"Memory access fault by GPU node-1 on address 0x0"},
-		"crash: GPU runtime error":      {"CUDA error: unspecified launch failure\nggml-cuda.cu:88: GGML_ASSERT(false) failed"},
+		"crash: GPU runtime error":      {"CUDA error: unspecified launch failure\nggml-cuda.cu:88: GGML_ASSERT(false) failed", "error loading model: vk::PhysicalDevice::createDevice: ErrorExtensionNotPresent"},
 		"crash: assertion failed":       {"GGML_ASSERT(cur_p->size > 0) failed", "GGML_ASSERT: ggml.c:12: false"},
 		"out-of-memory: out of memory": {
 			"cudaMalloc failed: out of memory", "CUDA error: out of memory\nGGML_ASSERT(false) failed", "error loading model: unable to allocate ROCm0 buffer",
@@ -41,9 +41,9 @@ func TestWindowsExitCodes(t *testing.T) {
 
 func TestRedactArgs(t *testing.T) {
 	got := RedactArgs([]string{"--api-key", "s1", "-hft", "s2", "--hf-token=s3", "AWS_SECRET_ACCESS_KEY=s4", "https://me:s5@host/x?a=1&sig=s6",
-		"--api-key-file", "keys.txt", "--image-max-tokens", "64", "-ot", "exps=CPU", "GPU_MAX_HW_QUEUES=1"})
+		"--api-key-file", "keys.txt", "--image-max-tokens", "64", "-ot", "exps=CPU", "GPU_MAX_HW_QUEUES=1", "tokenizer.ggml.add_bos_token=bool:false"})
 	want := []string{"--api-key", Hidden, "-hft", Hidden, "--hf-token=" + Hidden, "AWS_SECRET_ACCESS_KEY=" + Hidden, "https://" + Hidden + "@host/x?a=1&sig=" + Hidden,
-		"--api-key-file", "keys.txt", "--image-max-tokens", "64", "-ot", "exps=CPU", "GPU_MAX_HW_QUEUES=1"}
+		"--api-key-file", "keys.txt", "--image-max-tokens", "64", "-ot", "exps=CPU", "GPU_MAX_HW_QUEUES=1", "tokenizer.ggml.add_bos_token=bool:false"}
 	if !slices.Equal(got, want) {
 		t.Errorf("got  %q\nwant %q", got, want)
 	}

@@ -41,8 +41,8 @@ type Device struct {
 	// PCI is known only once a model has been loaded, and only from newer builds.
 	PCI string
 	// Arch is the gfx target or compute capability that the backend printed at a load. HSA_OVERRIDE_GFX_VERSION changes it.
-	Arch                   string
-	MemoryBytes, FreeBytes int64
+	Arch        string
+	MemoryBytes int64
 }
 
 // minStartTime allows for loading large GPU libraries from a cold disk, however short the plan's timeout.
@@ -82,7 +82,7 @@ func (e *Engine) tryLoad(ctx context.Context, trial *gguf.Model) error {
 		e.quiet = s.Placement == nil
 	case !errors.As(err, &failure):
 		return err
-	case failure.Kind == badArguments:
+	case failure.Kind == BadArguments:
 		return fmt.Errorf("%s; correct the build's args", failure.Cause)
 	default:
 		// The cells will meet the same failure and record it, unless it comes and goes.
@@ -113,7 +113,7 @@ func parseDevices(listing string) []Device {
 	var devices []Device
 	for _, m := range deviceLine.FindAllStringSubmatch(listing, -1) {
 		if !isHostMemory(m[1]) {
-			devices = append(devices, Device{Name: m[1], Description: m[2], MemoryBytes: mebibytes(m[3]), FreeBytes: mebibytes(m[4])})
+			devices = append(devices, Device{Name: m[1], Description: m[2], MemoryBytes: mebibytes(m[3])})
 		}
 	}
 	return devices
@@ -130,6 +130,7 @@ var backendSigns = map[string]*regexp.Regexp{
 	"ROCm":   regexp.MustCompile(`ggml-hip|initialize ROCm|\bROCm\d+:`),
 	"Vulkan": regexp.MustCompile(`ggml[-_]vulkan|\bVulkan\d+:`),
 	"SYCL":   regexp.MustCompile(`ggml[-_]sycl|\bSYCL\d+:`),
+	"OpenCL": regexp.MustCompile(`ggml[-_]opencl|\bGPUOpenCL:`),
 	"Metal":  regexp.MustCompile(`ggml[-_]metal|\b(Metal|MTL\d+):`),
 }
 

@@ -16,14 +16,16 @@ type option struct {
 	// pinned is its value when the plan gives none. Empty leaves it to the engine.
 	pinned string
 	// bare is set for a flag that takes no value: the setting that the flag stands for.
-	bare  string
+	bare string
+	// unset is the value that means "as if not given", and so needs no flag.
+	unset string
 	parse func(string) (string, error)
 }
 
 var cacheTypes = oneOf("f32", "f16", "bf16", "q8_0", "q4_0", "q4_1", "iq4_nl", "q5_0", "q5_1")
 
 var options = []option{
-	{key: "device", flags: []string{"-dev", "--device"}, parse: deviceList},
+	{key: "device", flags: []string{"-dev", "--device"}, unset: "auto", parse: deviceList},
 	{key: "ctx", flags: []string{"-c", "--ctx-size"}, parse: between(1, 1<<24)},
 	{key: "flash_attn", flags: []string{"-fa", "--flash-attn"}, pinned: "on", parse: onOffAuto},
 	{key: "cache_type_k", flags: []string{"-ctk", "--cache-type-k"}, pinned: "f16", parse: cacheTypes},
@@ -32,9 +34,9 @@ var options = []option{
 	{key: "ubatch", flags: []string{"-ub", "--ubatch-size"}, pinned: "512", parse: between(1, 1<<20)},
 	{key: "threads", flags: []string{"-t", "--threads"}, parse: between(1, 512)},
 	{key: "split_mode", flags: []string{"-sm", "--split-mode"}, parse: oneOf("none", "layer", "row", "tensor")},
-	{key: "tensor_split", flags: []string{"-ts", "--tensor-split"}, parse: shares},
-	{key: "override_tensor", flags: []string{"-ot", "--override-tensor"}, parse: overrides},
-	{key: "n_cpu_moe", flags: []string{"-ncmoe", "--n-cpu-moe"}, parse: between(0, 4096)},
+	{key: "tensor_split", flags: []string{"-ts", "--tensor-split"}, unset: "0", parse: shares},
+	{key: "override_tensor", flags: []string{"-ot", "--override-tensor"}, unset: "none", parse: overrides},
+	{key: "n_cpu_moe", flags: []string{"-ncmoe", "--n-cpu-moe"}, unset: "0", parse: between(0, 4096)},
 	{key: "main_gpu", flags: []string{"-mg", "--main-gpu"}, parse: between(0, 127)},
 	{key: "no_kv_offload", flags: []string{"-nkvo", "--no-kv-offload"}, bare: "on", parse: onOff},
 	{key: "no_op_offload", flags: []string{"--no-op-offload"}, bare: "on", parse: onOff},
@@ -42,7 +44,7 @@ var options = []option{
 	{key: "mmap", flags: []string{"--no-mmap"}, bare: "off", parse: onOff},
 	{key: "direct_io", flags: []string{"-dio", "--direct-io"}, bare: "on", parse: onOff},
 	{key: "poll", flags: []string{"--poll"}, parse: between(0, 100)},
-	{key: "cpu_mask", flags: []string{"-C", "--cpu-mask"}, parse: hexMask},
+	{key: "cpu_mask", flags: []string{"-C", "--cpu-mask"}, unset: "0x0", parse: hexMask},
 	{key: "cpu_strict", flags: []string{"--cpu-strict"}, parse: onOff},
 	{key: "numa", flags: []string{"--numa"}, parse: oneOf("distribute", "isolate", "numactl")},
 	{key: "prio", flags: []string{"--prio"}, parse: between(-1, 3)},
@@ -55,6 +57,12 @@ func OptionKeys() []string {
 		keys[i] = o.key
 	}
 	return keys
+}
+
+// OnCPU returns the options that keep an engine off every GPU, when laid over any others.
+func OnCPU() map[string]string {
+	// An engine with no device refuses a main GPU, and an override could send tensors to one.
+	return map[string]string{"device": "none", "override_tensor": "", "split_mode": "", "main_gpu": "", "tensor_split": ""}
 }
 
 // ParseOption checks a setting's value and returns it in its one spelling.
@@ -154,21 +162,23 @@ var (
 	deviceNames  = matching(`^[^,\s-][^,\s]*(,[^,\s]+)*$`, `llama.cpp's names, such as "CUDA0" or "Vulkan0,Vulkan1", or "none"`)
 	overrideList = matching(`^(none|[^,]+=[^,=]+(,[^,]+=[^,=]+)*)$`, `PATTERN=BUFFER, such as "exps=CPU", or "none"`)
 	// llama-bench separates the parts of one value with "/", and llama-server with ",".
-	commaSeparated = strings.NewReplacer("/", ",", " ", "")
+	separator = regexp.MustCompile(` *[/,] *`)
 )
 
-func shares(s string) (string, error) { return shareList(commaSeparated.Replace(s)) }
+func withCommas(s string) string { return strings.TrimSuffix(separator.ReplaceAllString(s, ","), ",") }
+
+func shares(s string) (string, error) { return shareList(withCommas(s)) }
 
 func deviceList(s string) (string, error) {
 	if lower := strings.ToLower(s); lower == "none" || lower == "auto" {
 		return lower, nil
 	}
-	return deviceNames(commaSeparated.Replace(s))
+	return deviceNames(withCommas(s))
 }
 
 func overrides(s string) (string, error) {
 	if s == "" || strings.EqualFold(s, "none") {
 		return "none", nil
 	}
-	return overrideList(strings.ReplaceAll(s, ";", ","))
+	return overrideList(strings.TrimSuffix(strings.ReplaceAll(s, ";", ","), ","))
 }

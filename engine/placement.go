@@ -52,7 +52,7 @@ func (p *Placement) read(line string) {
 		clear(p.Buffers)
 	} else if m := usingDevice.FindStringSubmatch(line); m != nil {
 		p.Devices = slices.DeleteFunc(p.Devices, func(d Device) bool { return d.Name == m[1] })
-		p.Devices = append(p.Devices, Device{Name: m[1], Description: m[2], PCI: strings.TrimPrefix(m[3], "unknown id"), FreeBytes: mebibytes(m[4])})
+		p.Devices = append(p.Devices, Device{Name: m[1], Description: m[2], PCI: strings.TrimPrefix(m[3], "unknown id")})
 	} else if m := offloadLine.FindStringSubmatch(line); m != nil && p.onlyTrial() {
 		p.Offloaded, _ = strconv.Atoi(m[1])
 		p.Layers, _ = strconv.Atoi(m[2])
@@ -110,8 +110,13 @@ func (p *Placement) gpuBytes() int64 {
 // heldShare allows for tensors that a backend cannot take, or that the engine leaves unread.
 const heldShare = 0.8
 
-// Shortfall says how the placement falls short of what the settings asked for, or returns "".
-func (s *Server) Shortfall() string { return s.Placement.shortfall(s.settings, s.engine.Args) }
+// Shortfall says how the placement falls short of what the settings asked for, or returns "", as it does for an unknown one.
+func (s *Server) Shortfall() string {
+	if s.Placement == nil {
+		return ""
+	}
+	return s.Placement.shortfall(s.settings, s.engine.Args)
+}
 
 func (p *Placement) shortfall(s Settings, args []string) string {
 	asked := min(s.NGL, s.Model.Layers+1)
@@ -126,10 +131,22 @@ func (p *Placement) shortfall(s Settings, args []string) string {
 		return fmt.Sprintf("%d layers were asked for on the GPU, and all weights are in system memory", asked)
 	case p.Offloaded < asked:
 		return fmt.Sprintf("%d layers were asked for on the GPU, and %d went there", asked, p.Offloaded)
+	case len(p.Devices) > 0 && len(p.Devices) < splitOver(s):
+		return fmt.Sprintf("tensor_split = %s is for %d GPUs, and the engine opened %d", s.Options["tensor_split"], splitOver(s), len(p.Devices))
 	case float64(held) < heldShare*float64(expected):
 		return fmt.Sprintf("the %d layers asked for hold %.1f MiB, and only %.1f MiB is on the GPU", asked, float64(expected)/(1<<20), float64(held)/(1<<20))
 	}
 	return ""
+}
+
+// splitOver returns the number of GPUs that the tensor split needs. The engine ignores the shares of those that are missing.
+func splitOver(s Settings) (gpus int) {
+	for i, share := range strings.Split(s.Options["tensor_split"], ",") {
+		if n, _ := strconv.ParseFloat(share, 64); n > 0 && s.Options["split_mode"] != "none" {
+			gpus = i + 1
+		}
+	}
+	return gpus
 }
 
 var (

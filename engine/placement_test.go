@@ -57,10 +57,10 @@ func TestRecordedLogs(t *testing.T) {
 			t.Errorf("%s: a complaint was found: %v", name, got)
 		}
 	}
-	if got := parsePlacement(sampleLog(t, "cli-rocm-strix-halo.log")).Devices[0]; got.Arch != "gfx1151" || got.FreeBytes != 124523<<20 {
+	if got := parsePlacement(sampleLog(t, "cli-rocm-strix-halo.log")).Devices[0]; got.Arch != "gfx1151" {
 		t.Errorf("got %+v", got)
 	}
-	want := []Device{{Name: "ROCm0", Description: "AMD Radeon Graphics", MemoryBytes: 32624 << 20, FreeBytes: 32554 << 20}}
+	want := []Device{{Name: "ROCm0", Description: "AMD Radeon Graphics", MemoryBytes: 32624 << 20}}
 	if got := parseDevices(sampleLog(t, "list-devices-rocm-r9700.txt")); !slices.Equal(got, want) {
 		t.Errorf("got %+v", got)
 	}
@@ -118,6 +118,16 @@ func TestShortfall(t *testing.T) {
 		got := p.shortfall(Settings{Model: model, NGL: test.ngl, Options: map[string]string{test.option: test.value}}, nil)
 		if (got == "") != (test.want == "") || !strings.Contains(got, test.want) {
 			t.Errorf("%+v: got %q", test, got)
+		}
+	}
+}
+
+func TestSplitOverAMissingGPUFallsShort(t *testing.T) {
+	p := &Placement{Devices: []Device{{Name: "CUDA0"}}, Offloaded: 3, Layers: 3, Buffers: map[string]int64{"CUDA0": 1 << 20}}
+	for split, short := range map[string]bool{"1,1": true, "0,1": true, "1,0": false, "1": false, "": false} {
+		s := Settings{Model: &gguf.Model{Layers: 2}, NGL: 3, Options: map[string]string{"tensor_split": split}}
+		if got := p.shortfall(s, nil); (got != "") != short {
+			t.Errorf("%q: got %q", split, got)
 		}
 	}
 }

@@ -11,8 +11,8 @@ const Hidden = "[hidden]"
 
 var (
 	secretName = regexp.MustCompile(`(?i)(^|[-_])(\w*token|(api|access|secret|private)?key|secrets?|passw(or)?d|passphrase|pass|pat|credentials?|auth|authorization|cookie|hft)($|[-_])`)
-	// These flags have such a word in their name and no secret in their value.
-	harmlessName = regexp.MustCompile(`(?i)-file$`)
+	// These flags and GGUF keys have such a word in their name and no secret in their value.
+	harmlessName = regexp.MustCompile(`(?i)-file$|^tokenizer\.`)
 	urlSecret    = regexp.MustCompile(`(://)[^/@\s]+(@)|([?&][\w-]*(?i:token|key|sig|signature|credential)=)[^&\s]+`)
 )
 

@@ -113,7 +113,7 @@ func (s *Server) awaitReady(ctx context.Context) error {
 		}
 		select {
 		case <-s.process.Done():
-			return diagnose(s.log, s.process.State())
+			return diagnoseLoad(s.log, s.process.State())
 		case <-watched.Done():
 			if ctx.Err() != nil {
 				return ctx.Err()

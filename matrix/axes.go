@@ -69,6 +69,8 @@ func readEntry(written string, value any, known []string, parse func(key, value 
 		return "", nil, fmt.Errorf("%s: %w", key, err)
 	} else if len(all) == 0 {
 		return "", nil, fmt.Errorf("%s is empty; give it a value, or remove it", key)
+	} else if list, ok := value.([]any); ok && key == "tensor_split" && len(list) > 1 && !slices.ContainsFunc(list, isText) {
+		return "", nil, fmt.Errorf("this would be %d splits of one share each; write one split in quotes, as in %q", len(list), strings.Join(all, ","))
 	}
 	seen := map[string]bool{}
 	for _, value := range all {
@@ -79,6 +81,11 @@ func readEntry(written string, value any, known []string, parse func(key, value 
 		}
 	}
 	return key, values, nil
+}
+
+func isText(value any) bool {
+	_, ok := value.(string)
+	return ok
 }
 
 // size returns the number of points that the axes cross to.

@@ -17,7 +17,7 @@ type BenchOptions struct {
 	Output, OutputErr string
 	// Out is the folder to store the run in.
 	Out                                 string
-	Strict, Verbose, Progress, NoWarmup bool
+	Strict, Verbose, Progress, NoWarmUp bool
 	// Delay is the pause before each test.
 	Delay time.Duration
 	// With Help, the plan is nil.
@@ -155,6 +155,14 @@ func (l *benchLine) addModels() error {
 		spec := ModelSpec{HF: repo}
 		if len(l.files) > 0 {
 			spec.HFFile = l.files[i]
+		}
+		// One model's repositories of several owners often hold files of one name.
+		id, _, _ := strings.Cut(repo, ":")
+		if slices.ContainsFunc(l.repos, func(other string) bool {
+			other, _, _ = strings.Cut(other, ":")
+			return other != id && filepath.Base(other) == filepath.Base(id)
+		}) {
+			spec.Name = unfitForName.ReplaceAllString(id, "-")
 		}
 		p.FromFlag(at("model", len(p.Models)), "-hf")
 		p.Models = append(p.Models, spec)

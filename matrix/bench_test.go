@@ -36,6 +36,7 @@ var benchLines = map[string]string{
 	"--n_gen=0 -fa 0,on,auto,1":            "flash_attn=off/d0/p512/g0 flash_attn=on/d0/p512/g0 flash_attn=auto/d0/p512/g0",
 	"-n 0 -ts 3/1,1;1 -dev CUDA0/CUDA1":    "device=CUDA0,CUDA1/tensor_split=3,1/d0/p512/g0 device=CUDA0,CUDA1/tensor_split=1,1/d0/p512/g0",
 	`-n 0 -ot blk\.[0-9]=CPU;exps=CPU,a=B`: `override_tensor=blk\.[0-9]=CPU,exps=CPU/d0/p512/g0 override_tensor=a=B/d0/p512/g0`,
+	"-n 0 -ngl 999 -ts 1/1/ -ot exps=CPU;": "ngl=all/override_tensor=exps=CPU/tensor_split=1,1/d0/p512/g0",
 	"-n 0 -lm none,auto -embd 0 --prio -1": "mmap=off/d0/p512/g0 d0/p512/g0",
 	"-n 0 -p 4000000 -ctk Q8_0 -t 1":       "cache_type_k=q8_0/threads=1/d0/p4000000/g0",
 }
@@ -102,7 +103,7 @@ func TestEveryFlagOfLlamaBenchIsKnown(t *testing.T) {
 		t.Fatalf("only %d flags in %s", len(flags), help)
 	}
 	for _, flag := range flags {
-		if !isBenchFlag(flag[1]) || !strings.Contains(BenchHelp, flag[1]) {
+		if !isBenchFlag(flag[1]) || !strings.Contains(BenchHelp(), flag[1]) {
 			t.Errorf("%s is neither honoured nor refused", flag[1])
 		}
 	}

@@ -70,7 +70,7 @@ var benchSections = []struct {
 		{"--list-devices", "", "list the devices and exit", toggle(func(l *benchLine) *bool { return &l.options.ListDevices })},
 		{"-v --verbose", "", "say more", toggle(func(l *benchLine) *bool { return &l.options.Verbose })},
 		{"--progress", "", "show progress", toggle(func(l *benchLine) *bool { return &l.options.Progress })},
-		{"--no-warmup", "", "skip the warm-up request", toggle(func(l *benchLine) *bool { return &l.options.NoWarmup })},
+		{"--no-warmup", "", "skip the warm-up request", toggle(func(l *benchLine) *bool { return &l.options.NoWarmUp })},
 		{"-hft --hf-token", "<token>", "Hugging Face token (default: HF_TOKEN)", func(l *benchLine, token string) error { l.plan.client.Token = token; return nil }},
 		{"--offline", "", "download nothing, and use the cache", toggle(func(l *benchLine) *bool { return &l.plan.client.Offline })},
 	}},
@@ -132,8 +132,8 @@ func findBenchFlag(name string) (benchFlag, error) {
 	return benchFlag{}, fmt.Errorf("unknown flag %q; llamaqual bench --help lists the flags", name)
 }
 
-// BenchHelp is the help text of the bench command.
-var BenchHelp = func() string {
+// BenchHelp returns the help text of the bench command.
+func BenchHelp() string {
 	var help strings.Builder
 	help.WriteString(`Usage: llamaqual bench [--build [NAME=]PATH]... [flags of llama-bench]
 
@@ -154,4 +154,4 @@ Examples:
 		}
 	}
 	return help.String()
-}()
+}

@@ -50,8 +50,8 @@ func (l *benchLine) add(key string, values []string) error {
 		if err != nil {
 			return err
 		}
-		// llama-bench's way to say all.
-		if key == "ngl" && value == "99" {
+		// llama-bench's ways to say all.
+		if key == "ngl" && strings.Trim(value, "9") == "" && value != "9" {
 			value = "all"
 		}
 		if l.lists[key], l.flags[key] = append(l.lists[key], value), l.flag; len(l.lists[key]) > maxValues {

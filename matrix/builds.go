@@ -34,6 +34,9 @@ func buildNames(builds []*Build) []string {
 func (p *Plan) builds(pending *downloads) ([]*Build, error) {
 	var builds []*Build
 	for i := range p.Builds {
+		if spec := p.Builds[i]; spec.Path+spec.URL == "" && p.origins[at("build", i, "path")] == "--build" {
+			return nil, p.errorf(at("build", i, "path"), "the path is empty; check for a variable that is not set")
+		}
 		b, key, err := p.build(&p.Builds[i], pending != nil)
 		if err != nil {
 			return nil, p.errorf(at("build", i, key), "%w", err)
@@ -177,7 +180,11 @@ func arguments(written []string) (options map[string]string, rest []string, err 
 	if err != nil {
 		return nil, nil, err
 	}
-	for _, arg := range args {
+	for i, arg := range args {
+		if strings.HasPrefix(arg, "--") && !strings.Contains(arg, "=") {
+			arg = strings.ReplaceAll(arg, "_", "-") // The engine does the same.
+			args[i] = arg
+		}
 		if flag, _, spaced := strings.Cut(arg, " "); spaced && strings.HasPrefix(flag, "-") {
 			return nil, nil, fmt.Errorf(`%s has its value in the same item; write ["%[1]s", "VALUE"]`, flag)
 		}

@@ -143,6 +143,14 @@ func TestModelsFromTheHub(t *testing.T) {
 	}
 }
 
+func TestDefaultQuantMayHaveAPrefix(t *testing.T) {
+	workspace(t)
+	model, _ := probeFiles(t)
+	site := newMirror(t, map[string][]byte{"M-BF16.gguf": model, "M-UD-Q4_K_M.gguf": model})
+	expand(t, "[[model]]\nhf = 'owner/repo'")
+	site.wantSent(t, "M-UD-Q4_K_M.gguf")
+}
+
 func TestHubRefusalsCostNoDownload(t *testing.T) {
 	workspace(t)
 	site := newRepo(t)

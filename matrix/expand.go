@@ -98,6 +98,8 @@ func (m *Matrix) groups() ([]group, error) {
 		own, err := p.readTable(g.where, rest, axisKeys(), parseValue)
 		if err == nil && len(names) > 0 {
 			g.only, err = p.selector(g.where, names, m)
+			// A slip here would drop cells unseen, where one in an exclusion only keeps some.
+			err = cmp.Or(err, p.checkNames(g.where, g.only, "quant", quantNames(m.Files)))
 		}
 		if err != nil {
 			return nil, err
@@ -213,7 +215,7 @@ func (m *Matrix) addLengths(c Cell, a axes) {
 }
 
 func (m *Matrix) exclude() error {
-	for i, table := range m.Plan.Exclude {
+	for i, table := range m.Plan.Excludes {
 		s, err := m.Plan.selector(at("exclude", i), table, m)
 		if err != nil {
 			return err
@@ -225,12 +227,14 @@ func (m *Matrix) exclude() error {
 
 // Room returns the most tokens that the plan lets the cell's context hold.
 func (m *Matrix) Room(c Cell) int {
-	if ctx, err := strconv.Atoi(c.Options()["ctx"]); err == nil {
-		return ctx
-	} else if m.Plan.BeyondContext {
-		return 3 * maxTokens
+	room := 3 * maxTokens
+	if !m.Plan.BeyondContext {
+		room = cmp.Or(c.File.GGUF.TrainedContext, room)
 	}
-	return cmp.Or(c.File.GGUF.TrainedContext, 3*maxTokens)
+	if ctx, err := strconv.Atoi(c.Options()["ctx"]); err == nil {
+		return min(ctx, room)
+	}
+	return room
 }
 
 func (m *Matrix) checkContexts() error {
@@ -238,7 +242,7 @@ func (m *Matrix) checkContexts() error {
 		need, room := c.tokens(), m.Room(c)
 		switch {
 		case need <= room:
-		case c.Options()["ctx"] != "":
+		case c.Options()["ctx"] == strconv.Itoa(room):
 			return m.Plan.axisError(c.table, []string{"ctx"}, "ctx is %d, and %s needs %d tokens; raise ctx, or remove it to have it sized for you", room, c.Key(), need)
 		default:
 			return m.Plan.axisError(c.table, []string{"prompt", "depth", "gen"}, "%s was trained on %d tokens, and depth %d + prompt %d + gen %d is %d; "+

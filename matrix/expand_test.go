@@ -11,6 +11,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/llamaqual/llamaqual/engine/gguf"
 )
 
 func TestDefaults(t *testing.T) {
@@ -151,6 +153,32 @@ func TestFlagsOverrideThePlan(t *testing.T) {
 	wantError(t, err, "--prompt: ", "shorten them")
 }
 
+func TestBuildFlag(t *testing.T) {
+	dir := workspace(t)
+	p, err := parse("plan.toml", []byte("[[build]]\npath = 'builds/nightly'\n[matrix]\nprompt = 8"))
+	must(t, err)
+	p.AddBuild("nightly=b")
+	m, err := p.Expand()
+	must(t, err)
+	wantIDs(t, m.Cells, "nightly/probe/F16/d0/p8/g128")
+	must(t, os.Symlink(filepath.Join(dir, "b"), "build"))
+	p = &Plan{}
+	p.AddBuild("nightly=")
+	_, err = p.Expand()
+	wantError(t, err, "--build: ", "the path is empty")
+}
+
+func TestGlobTakesOnlyModelsAndAnyFolder(t *testing.T) {
+	workspace(t)
+	model, _ := probeFiles(t)
+	write(t, "d[1]/tiny-F16.gguf", model)
+	var vocabulary bytes.Buffer
+	must(t, gguf.Write(&vocabulary, []gguf.Field{{Key: "general.architecture", Value: "llama"}, {Key: "llama.block_count", Value: uint32(2)},
+		{Key: "tokenizer.ggml.tokens", Value: []string{"a"}}}, nil))
+	write(t, "d[1]/ggml-vocab.gguf", vocabulary.Bytes())
+	wantIDs(t, expand(t, "[matrix]\nprompt = 8\n[[model]]\npath = 'd[1]/*.gguf'").Cells, "b9222/tiny/F16/d0/p8/g128")
+}
+
 func TestStoredRuns(t *testing.T) {
 	dir := workspace(t)
 	for _, folder := range []string{"plans/old", "old", "plans/b9222"} {
@@ -205,6 +233,8 @@ func TestDescribeFile(t *testing.T) {
 		"Q/Qwen3-30B-UD-Q4_K_XL-00001-of-00003.gguf": "Qwen3-30B UD-Q4_K_XL",
 		"llama-2-7b.iq2_xxs.GGUF":                    "llama-2-7b IQ2_XXS",
 		"qwen2.5-0.5b-instruct-fp16.gguf":            "qwen2.5-0.5b-instruct F16",
+		"gem-f16-Q4_K_M.gguf":                        "gem-f16 Q4_K_M",
+		"gem-Q8_0-f16.gguf":                          "gem-f16 Q8_0",
 		"my model (1).gguf":                          "my model -1 stated",
 	} {
 		if name, quant := describeFile(file, "stated"); name+" "+quant != want {

@@ -53,7 +53,7 @@ func (p *Plan) choose(ctx context.Context, spec *ModelSpec) (c *choice, key stri
 	}
 	c = &choice{}
 	if len(quants) == 0 {
-		c.files = []fetch.HubFile{models[max(0, slices.IndexFunc(models, hasQuant(defaultQuant)))]}
+		c.files = []fetch.HubFile{models[max(0, slices.IndexFunc(models, hasQuant(asListed(models, defaultQuant))))]}
 	} else if spec.Quants, err = c.addQuants(models, quants); err != nil {
 		return nil, key, fmt.Errorf("%s %w", spec.HF, err)
 	}
@@ -111,13 +111,18 @@ func hasQuant(quant string) func(fetch.HubFile) bool {
 	}
 }
 
+// asListed returns a quant's name with the prefix UD-, if the repository has it only so.
+func asListed(models []fetch.HubFile, quant string) string {
+	if !slices.ContainsFunc(models, hasQuant(quant)) && slices.ContainsFunc(models, hasQuant("UD-"+quant)) {
+		return "UD-" + quant
+	}
+	return quant
+}
+
 // addQuants adds the file of each quant, or one to make it from, and returns the quants as the repository names them.
 func (c *choice) addQuants(models []fetch.HubFile, written []string) (quants []string, err error) {
 	for _, quant := range written {
-		quant = strings.ToUpper(strings.TrimSpace(quant))
-		if !slices.ContainsFunc(models, hasQuant(quant)) && slices.ContainsFunc(models, hasQuant("UD-"+quant)) {
-			quant = "UD-" + quant
-		}
+		quant = asListed(models, strings.ToUpper(strings.TrimSpace(quant)))
 		f, err := fileFor(models, quant)
 		if err != nil {
 			return nil, err

@@ -3,6 +3,7 @@ package matrix
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -162,7 +163,7 @@ func openModel(path string) (*gguf.Model, error) {
 func matchFiles(pattern string) ([]*ModelFile, error) {
 	paths := []string{pattern}
 	if _, err := os.Stat(pattern); err != nil && strings.ContainsAny(pattern, "*?[") {
-		if paths, err = filepath.Glob(pattern); err != nil {
+		if paths, err = glob(pattern); err != nil {
 			return nil, fmt.Errorf("%s: %w", pattern, err)
 		}
 		paths = slices.DeleteFunc(paths, gguf.IsLaterPart)
@@ -173,7 +174,7 @@ func matchFiles(pattern string) ([]*ModelFile, error) {
 		if err != nil {
 			return nil, err
 		}
-		if model.Layers > 0 && len(model.Tokens) > 0 {
+		if model.Generates() {
 			name, quant := describeFile(path, model.Quant)
 			files = append(files, &ModelFile{Name: name, Quant: quant, GGUF: model})
 		}
@@ -182,6 +183,23 @@ func matchFiles(pattern string) ([]*ModelFile, error) {
 		return nil, fmt.Errorf("%s matches no language model; give a GGUF file, and any projector as mmproj", pattern)
 	}
 	return files, nil
+}
+
+// glob takes the folders that exist as they are, since one may have brackets in its name.
+func glob(pattern string) ([]string, error) {
+	dir := filepath.Dir(pattern)
+	for _, err := os.Stat(dir); err != nil && dir != filepath.Dir(dir); _, err = os.Stat(dir) {
+		dir = filepath.Dir(dir)
+	}
+	rest, err := filepath.Rel(dir, pattern)
+	if err != nil {
+		return nil, err
+	}
+	paths, err := fs.Glob(os.DirFS(dir), filepath.ToSlash(rest))
+	for i, path := range paths {
+		paths[i] = filepath.Join(dir, path)
+	}
+	return paths, err
 }
 
 var (
@@ -195,6 +213,10 @@ var (
 func describeFile(path, stated string) (name, quant string) {
 	name, quant = fileEnding.ReplaceAllString(filepath.Base(path), ""), stated
 	if m := quantLabel.FindStringSubmatch(name); m != nil {
+		// In model-f16-Q4_K_M, the first label says what the file was made from.
+		if later := quantLabel.FindStringSubmatch(m[3]); later != nil && !strings.ContainsAny(m[2], "Qq4") {
+			m = []string{name, strings.TrimSuffix(name, m[3]) + later[1], later[2], later[3]}
+		}
 		name, quant = m[1]+m[3], strings.ToUpper(m[2])
 		if bits, ok := strings.CutPrefix(quant, "FP"); ok {
 			quant = "F" + bits
@@ -261,4 +283,12 @@ func modelNames(files []*ModelFile) []string {
 		}
 	}
 	return names
+}
+
+func quantNames(files []*ModelFile) []string {
+	var quants []string
+	for _, f := range files {
+		quants = append(quants, f.Quant)
+	}
+	return slices.Compact(slices.Sorted(slices.Values(quants)))
 }

@@ -6,6 +6,7 @@
 package matrix
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"path/filepath"
@@ -31,14 +32,14 @@ type Plan struct {
 	// Bench marks a plan made from llama-bench's flags. No plan file can set it.
 	Bench bool `toml:"-" json:"bench,omitempty"`
 
-	Builds  []BuildSpec  `toml:"build,omitempty" json:"build,omitempty"`
-	Models  []ModelSpec  `toml:"model,omitempty" json:"model,omitempty"`
-	Matrix  Table        `toml:"matrix,omitempty" json:"matrix,omitempty"`
-	Groups  []Table      `toml:"group,omitempty" json:"group,omitempty"`
-	Exclude []Table      `toml:"exclude,omitempty" json:"exclude,omitempty"`
-	Cases   []CaseSpec   `toml:"case,omitempty" json:"case,omitempty"`
-	Waive   []Table      `toml:"waive,omitempty" json:"waive,omitempty"`
-	Toggles []ToggleSpec `toml:"toggle,omitempty" json:"toggle,omitempty"`
+	Builds   []BuildSpec  `toml:"build,omitempty" json:"build,omitempty"`
+	Models   []ModelSpec  `toml:"model,omitempty" json:"model,omitempty"`
+	Matrix   Table        `toml:"matrix,omitempty" json:"matrix,omitempty"`
+	Groups   []Table      `toml:"group,omitempty" json:"group,omitempty"`
+	Excludes []Table      `toml:"exclude,omitempty" json:"exclude,omitempty"`
+	Cases    []CaseSpec   `toml:"case,omitempty" json:"case,omitempty"`
+	Waivers  []Table      `toml:"waive,omitempty" json:"waive,omitempty"`
+	Toggles  []ToggleSpec `toml:"toggle,omitempty" json:"toggle,omitempty"`
 
 	// file is the plan's file, and origins says where each key was written, by paths such as "build.0.path".
 	file    string
@@ -113,18 +114,31 @@ func (p *Plan) AddBuild(arg string) {
 	if !named || strings.ContainsAny(name, `/\`) {
 		name, path = "", arg
 	}
-	i := slices.IndexFunc(p.Builds, func(b BuildSpec) bool { return name != "" && strings.EqualFold(b.Name, name) })
+	i := slices.IndexFunc(p.Builds, func(b BuildSpec) bool { return name != "" && strings.EqualFold(p.nameOf(b), name) })
 	if i < 0 || p.origins[at("build", i)] == "--build" {
 		i, p.Builds = len(p.Builds), append(p.Builds, BuildSpec{Name: name})
 		p.FromFlag(at("build", i), "--build")
 	}
 	b := &p.Builds[i]
-	if b.Path, b.URL, b.SHA256, b.Fetched = absolute(".", path), "", "", ""; fetch.IsURL(path) {
-		b.Path, b.URL = "", path
+	if b.Name, b.Path, b.URL, b.SHA256, b.Fetched = cmp.Or(b.Name, name), "", "", "", ""; fetch.IsURL(path) {
+		b.URL = path
+	} else if path != "" {
+		b.Path = absolute(".", path)
 	}
 	p.FromFlag(at("build", i, "path"), "--build")
 	p.FromFlag(at("build", i, "url"), "--build")
 }
+
+// nameOf returns the name that a build has or, if it is a folder, will be given.
+func (p *Plan) nameOf(b BuildSpec) string {
+	if b.Name != "" || b.Path == "" {
+		return b.Name
+	}
+	return nameOfBuild(filepath.Join(absolute(p.dir(), b.Path), "llama-server"))
+}
+
+// Offline has Fetch use only what the cache has.
+func (p *Plan) Offline() { p.client.Offline = true }
 
 // AddModel adds a model given as a path, a glob, hf:OWNER/REPO[:QUANT] or the name of a built-in model.
 func (p *Plan) AddModel(arg string) {

@@ -1,6 +1,7 @@
 package matrix
 
 import (
+	"cmp"
 	"fmt"
 	"path"
 	"regexp"
@@ -47,16 +48,18 @@ func (p *Plan) selector(where string, table Table, m *Matrix) (Selector, error) 
 	} else if len(fields) == 0 {
 		return Selector{}, p.errorf(where, `this selects every cell; name a field, such as build = "nightly"`)
 	}
-	known := map[string][]string{"build": buildNames(m.Builds), "model": modelNames(m.Files), "case": m.Plan.caseNames()}
-	for _, key := range []string{"build", "model", "case"} {
-		names := known[key]
-		for _, pattern := range fields[key] {
-			if !slices.ContainsFunc(names, func(name string) bool { return matchName(pattern, name) }) {
-				return Selector{}, p.errorf(at(where, key), "%w", unknownName(key, pattern, names))
-			}
+	s := Selector{fields: fields}
+	return s, cmp.Or(p.checkNames(where, s, "build", buildNames(m.Builds)), p.checkNames(where, s, "model", modelNames(m.Files)),
+		p.checkNames(where, s, "case", p.caseNames()))
+}
+
+func (p *Plan) checkNames(where string, s Selector, key string, names []string) error {
+	for _, pattern := range s.fields[key] {
+		if !slices.ContainsFunc(names, func(name string) bool { return matchName(pattern, name) }) {
+			return p.errorf(at(where, key), "%w", unknownName(key, pattern, names))
 		}
 	}
-	return Selector{fields: fields}, nil
+	return nil
 }
 
 var selectorTerm = regexp.MustCompile(`^\s*([\w-]+)\s*(?:=|([<>]))(.*)$`)

@@ -72,8 +72,11 @@ func (p *Plan) path(written string) (string, error) {
 	if err := checkPath(written); err != nil {
 		return "", err
 	}
-	written, err := substitute(written)
-	return absolute(p.dir(), written), err
+	filled, err := substitute(written)
+	if err == nil && filled == "" {
+		return "", fmt.Errorf("the path %s comes to nothing; set its variable", written)
+	}
+	return absolute(p.dir(), filled), err
 }
 
 // checkPath catches a path such as "D:\new\test", whose backslashes are all valid escapes.

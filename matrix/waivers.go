@@ -26,7 +26,7 @@ var waivable = []string{"crash", "hang", "fallback", "corrupt", "drift", "slower
 
 func (p *Plan) waivers(m *Matrix) ([]Waiver, error) {
 	var waivers []Waiver
-	for i, table := range p.Waive {
+	for i, table := range p.Waivers {
 		where := at("waive", i)
 		w, fields := Waiver{Where: cmp.Or(p.origins[where], fmt.Sprint("waiver ", i+1))}, Table{}
 		for _, key := range slices.Sorted(maps.Keys(table)) {

@@ -19,7 +19,7 @@ func (p *Plan) freeze() {
 	for _, value := range []*any{&p.ReferenceBudget, &p.Repetitions, &p.Precision, &p.Timeout, &p.Slower, &p.MaxDrift, &p.Workloads} {
 		*value = frozen(*value)
 	}
-	for _, table := range slices.Concat([]Table{p.Matrix}, p.Groups, p.Exclude, p.Waive) {
+	for _, table := range slices.Concat([]Table{p.Matrix}, p.Groups, p.Excludes, p.Waivers) {
 		for key, value := range table {
 			table[key] = frozen(value)
 		}

@@ -50,12 +50,6 @@ type Cell struct {
 	Pending bool `json:"pending,omitempty"`
 }
 
-// SpeedCounts reports whether the cell's speed may be compared with others.
-// A failed cell's speed wins no table.
-func (c *Cell) SpeedCounts() bool {
-	return c.Verdict == Pass || c.Verdict == Unchecked || c.Verdict == Slower || c.Verdict == Suspect
-}
-
 // Numeric compares a cell's log-probabilities with the reference's, in nats.
 type Numeric struct {
 	Reference string `json:"reference"`

@@ -73,6 +73,23 @@ func TestOversizedRunIsRefused(t *testing.T) {
 	}
 }
 
+func TestDamagedRunsAreRefused(t *testing.T) {
+	const build = `"builds":[{"name":"a"}]`
+	for _, c := range [][3]string{
+		{build, `{"id":"b/x","build":"b","findings":[{"verdict":"crash"}]}`, "of no build"},
+		{build, `{}`, "of no build"},
+		{`"builds":[{"name":"a","findings":[{"verdict":"odd"}]}]`, `{"id":"a/x","build":"a"}`, "unknown verdict"},
+		{build + `,"imported":true`, `{"id":"a/x","build":"a","verdict":"=1+1"}`, "not the manifest"},
+	} {
+		dir := t.TempDir()
+		must(t, Folder{dir}.Replace(manifestFile, []byte(`{"format":1,`+c[0]+`}`)))
+		must(t, Folder{dir}.Replace(cellsFile, []byte(c[1]+"\n")))
+		if _, err := Open(dir); err == nil || !strings.Contains(err.Error(), c[2]) {
+			t.Errorf("%q: got %v", c, err)
+		}
+	}
+}
+
 func FuzzCellRecord(f *testing.F) {
 	f.Add(`{"id":"a/b","findings":[{"verdict":"crash"}],"pp":{"median":1}}` + "\n")
 	f.Add(`{"id":"a\u0041"}` + "\n")

@@ -77,13 +77,17 @@ func (r *Run) Reasons() []Reason {
 	return reasons
 }
 
-// deciding returns the worst of the findings that weigh most on the build.
+// deciding returns the worst of the findings that weigh most on the build, and a waived one only for want of another.
 func (r *Run) deciding(findings []Finding) Finding {
 	outcome := Qualified
 	for _, f := range findings {
 		outcome = outcome.or(r.weigh(f))
 	}
-	return Worst(slices.DeleteFunc(slices.Clone(findings), func(f Finding) bool { return r.weigh(f) != outcome }))
+	weighty := slices.DeleteFunc(slices.Clone(findings), func(f Finding) bool { return r.weigh(f) != outcome })
+	if Standing(weighty) != Pass {
+		weighty = slices.DeleteFunc(weighty, func(f Finding) bool { return f.Waived != "" })
+	}
+	return Worst(weighty)
 }
 
 func (r *Run) weigh(f Finding) Outcome {

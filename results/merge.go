@@ -69,10 +69,12 @@ func checkShards(shards []*Run) error {
 	return nil
 }
 
-// attachments lists the files in a run's subfolders, by slash-separated name.
+// attachments lists the files in a run's subfolders, by slash-separated name. What triage found stays with its shard.
 func attachments(dir string) (names []string, err error) {
 	err = fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.Type().IsRegular() && path.Dir(name) != "." {
+		if name == triageFolder && entry.IsDir() {
+			return fs.SkipDir
+		} else if err == nil && entry.Type().IsRegular() && path.Dir(name) != "." {
 			names = append(names, name)
 		}
 		return err

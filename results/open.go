@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 )
 
 // Open reads and judges the run stored in dir, finished or not.
@@ -32,7 +31,7 @@ func open(dir string, brief bool) (*Run, error) {
 		return nil, fmt.Errorf("%s has format %d, and this llamaqual reads up to %d; upgrade llamaqual", dir, run.Format, Format)
 	case err != nil:
 		return nil, fmt.Errorf("%s: %w", path, err)
-	case run.Format < 1 || len(run.Builds) == 0:
+	case run.Format < 1 || len(run.Builds) == 0 || run.Imported:
 		return nil, fmt.Errorf("%s is not the manifest of a llamaqual run", path)
 	}
 	path = filepath.Join(dir, cellsFile)
@@ -43,8 +42,37 @@ func open(dir string, brief bool) (*Run, error) {
 	if len(run.Cells) == 0 && !run.Finished.IsZero() && run.Shard == nil {
 		return nil, fmt.Errorf("%s has no cells", path)
 	}
+	if err := run.check(); err != nil {
+		return nil, fmt.Errorf("%s is damaged: %w", dir, err)
+	}
 	run.Judge()
 	return run, nil
+}
+
+// check refuses what would let a finding count against no build.
+func (r *Run) check() error {
+	builds := map[string]bool{}
+	for _, b := range r.Builds {
+		if err := checkVerdicts(b.Findings); err != nil {
+			return err
+		}
+		builds[b.Name] = true
+	}
+	for i := range r.Cells {
+		if c := &r.Cells[i]; !builds[c.Build] {
+			return fmt.Errorf("the cell %q is of no build in %s", c.ID, manifestFile)
+		}
+	}
+	return nil
+}
+
+func checkVerdicts(findings []Finding) error {
+	for _, f := range findings {
+		if !f.Verdict.Known() {
+			return fmt.Errorf("unknown verdict %q", f.Verdict)
+		}
+	}
+	return nil
 }
 
 // maxFileBytes is about twice the records of the largest plan.
@@ -135,10 +163,5 @@ func parseCell(line []byte, brief bool) (Cell, error) {
 	if err := json.Unmarshal(line, target); err != nil {
 		return c, err
 	}
-	for _, f := range c.Findings {
-		if !slices.Contains(worstFirst, f.Verdict) {
-			return c, fmt.Errorf("unknown verdict %q", f.Verdict)
-		}
-	}
-	return c, nil
+	return c, checkVerdicts(c.Findings)
 }

@@ -30,11 +30,3 @@ func (r *Retest) Estimate(confidence float64) {
 	mean, low, high := moremath.MeanCI(logs, confidence)
 	r.Ratio, r.Low, r.High, r.Confidence = math.Exp(mean), math.Exp(low), math.Exp(high), confidence
 }
-
-// Speed returns the cell's samples of "pp" or "tg", or nil.
-func (c *Cell) Speed(metric string) *Samples {
-	if metric == "pp" {
-		return c.PP
-	}
-	return c.TG
-}

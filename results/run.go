@@ -64,6 +64,11 @@ type Build struct {
 	Stack    Stack     `json:"stack"`
 }
 
+// ProbeCell returns a stand-in for the probe that runs before the build's cells, to follow it as they are followed.
+func (b Build) ProbeCell() *Cell {
+	return &Cell{ID: b.Name, Key: "(first probe)", Build: b.Name, Verdict: Worst(b.Findings).Verdict, Findings: b.Findings}
+}
+
 // A Model is one model file, or the parts of a split one.
 type Model struct {
 	Name    string `json:"name"`

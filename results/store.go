@@ -8,8 +8,10 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/gofrs/flock"
 )
@@ -20,9 +22,12 @@ const (
 	lockFile     = "lock"
 )
 
+// A Folder writes files within a run.
+type Folder struct{ dir string }
+
 // A Store writes a run to its folder as the run goes.
 type Store struct {
-	dir   string
+	Folder
 	cells *os.File
 	lock  *flock.Flock
 }
@@ -34,7 +39,7 @@ func CheckUnused(dir string) error {
 		return fmt.Errorf("%w; name a new folder with --out", err)
 	}
 	if len(entries) > 0 {
-		return fmt.Errorf("%s is not empty, and a run is never overwritten; name a new folder with --out, or add --resume", dir)
+		return fmt.Errorf("%s is not empty, and a run is never overwritten; name a new folder with --out", dir)
 	}
 	return nil
 }
@@ -79,7 +84,7 @@ func openStore(dir string, mode int) (*Store, error) {
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return nil, err
 	}
-	s := &Store{dir: dir, lock: flock.New(filepath.Join(dir, lockFile))}
+	s := &Store{Folder: Folder{dir}, lock: flock.New(filepath.Join(dir, lockFile))}
 	// Some network file systems have no locks. O_EXCL then still guards a new run.
 	if locked, err := s.lock.TryLock(); err == nil && !locked {
 		return nil, fmt.Errorf("another run is writing to %s; wait for it, or name another folder with --out", dir)
@@ -110,7 +115,7 @@ func (s *Store) SaveManifest(m Manifest) error {
 }
 
 // Replace writes one of the run's files in a single step, so that no reader and no crash finds half of it.
-func (s *Store) Replace(name string, data []byte) error {
+func (s Folder) Replace(name string, data []byte) error {
 	f, err := s.open(name+".new", os.O_TRUNC)
 	if err != nil {
 		return err
@@ -119,14 +124,20 @@ func (s *Store) Replace(name string, data []byte) error {
 	if err := errors.Join(err, f.Sync(), f.Close()); err != nil {
 		return err
 	}
-	return os.Rename(f.Name(), strings.TrimSuffix(f.Name(), ".new"))
+	// On Windows, a virus scanner that is reading either file holds the renaming up for a moment.
+	for pause := 10 * time.Millisecond; ; pause *= 2 {
+		if err := os.Rename(f.Name(), strings.TrimSuffix(f.Name(), ".new")); err == nil || runtime.GOOS != "windows" || pause > time.Second {
+			return err
+		}
+		time.Sleep(pause)
+	}
 }
 
 // Append records the cells. A later record of an id replaces the earlier one.
 func (s *Store) Append(cells ...Cell) error {
 	encoder := json.NewEncoder(s.cells)
 	for _, c := range cells {
-		c.Verdict = ""
+		c.Verdict, c.Findings = "", append([]Finding{}, c.Findings...)
 		if err := encoder.Encode(c); err != nil {
 			return err
 		}
@@ -136,9 +147,9 @@ func (s *Store) Append(cells ...Cell) error {
 }
 
 // Log opens a file for appending, by its slash-separated name within the run.
-func (s *Store) Log(name string) (*os.File, error) { return s.open(name, os.O_APPEND) }
+func (s Folder) Log(name string) (*os.File, error) { return s.open(name, os.O_APPEND) }
 
-func (s *Store) open(name string, mode int) (*os.File, error) {
+func (s Folder) open(name string, mode int) (*os.File, error) {
 	path := filepath.Join(s.dir, filepath.FromSlash(name))
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		return nil, err

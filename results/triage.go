@@ -80,15 +80,17 @@ type Experiment struct {
 	Speed map[string]float64 `json:"speed,omitempty"`
 }
 
-// CreateTriage makes the next numbered folder under a run's triage/, and a store for its files. The store takes no cells.
-func CreateTriage(run string) (*Store, string, error) {
-	if err := os.MkdirAll(filepath.Join(run, "triage"), 0o755); err != nil {
-		return nil, "", err
+const triageFolder = "triage"
+
+// CreateTriage makes the next numbered folder under a run's triage/, and returns it with its path.
+func CreateTriage(run string) (Folder, string, error) {
+	if err := os.MkdirAll(filepath.Join(run, triageFolder), 0o755); err != nil {
+		return Folder{}, "", err
 	}
 	for n := 1; ; n++ {
-		dir := filepath.Join(run, "triage", strconv.Itoa(n))
+		dir := filepath.Join(run, triageFolder, strconv.Itoa(n))
 		if err := os.Mkdir(dir, 0o755); !errors.Is(err, fs.ErrExist) {
-			return &Store{dir: dir}, dir, err
+			return Folder{dir}, dir, err
 		}
 	}
 }

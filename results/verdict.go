@@ -22,6 +22,9 @@ const (
 
 var worstFirst = []Verdict{Crash, Hang, Fallback, Corrupt, Drift, Slower, Error, Suspect, Skipped, Unchecked, Pass}
 
+// Known reports whether v is one of the verdicts.
+func (v Verdict) Known() bool { return slices.Contains(worstFirst, v) }
+
 // WorseThan reports whether v outranks w as a cell's verdict.
 func (v Verdict) WorseThan(w Verdict) bool {
 	return slices.Index(worstFirst, v) < slices.Index(worstFirst, w)

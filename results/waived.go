@@ -1,5 +1,7 @@
 package results
 
+import "slices"
+
 // Standing returns the worst verdict among the findings that no waiver accepts, or Pass.
 func Standing(findings []Finding) Verdict {
 	worst := Pass
@@ -9,4 +11,9 @@ func Standing(findings []Finding) Verdict {
 		}
 	}
 	return worst
+}
+
+// SlowerWaived reports whether a waiver accepts a loss in one of the cell's speeds.
+func (c *Cell) SlowerWaived(metric string) bool {
+	return slices.ContainsFunc(c.Findings, func(f Finding) bool { return f.Verdict == Slower && f.Check == metric && f.Waived != "" })
 }

@@ -13,7 +13,8 @@ var (
 	httpHeader = regexp.MustCompile(`^\s*HTTP/[\d.]+ (\d{3}).*\n(.+\n)*(\n|$)`)
 	eventStart = regexp.MustCompile(`^\s*((:|event:|id:|retry:).*\n\s*)*(data|error): ?\{`)
 	// These tell a damaged reply or record, which must not pass as plain text, from a model's own JSON.
-	replyStart  = regexp.MustCompile(`^\[?\s*\{\s*("choices"\s*:\s*\[\s*\{\s*"(finish_reason|index|text)"|"index"\s*:\s*\d+\s*,\s*"content"\s*:|"id"\s*:\s*"(chat)?cmpl-)`)
+	replyStart = regexp.MustCompile(`^\[?\s*\{\s*("choices"\s*:\s*\[\s*\{\s*"(finish_reason|index|text)"|"index"\s*:\s*\d+\s*,\s*"content"\s*:|"id"\s*:\s*"(chat)?cmpl-)|` +
+		`^\[?\s*\{(?s:.*)[\s,]"(id_slot|tokens_predicted)"\s*:`)
 	recordStart = regexp.MustCompile(`(?i)^\{\s*"(id|prompt|text)"\s*:`)
 	promptKey   = regexp.MustCompile(`(?i)[{,]\s*"prompt"\s*:`)
 	// A report pasted from an issue comes in a code block.
@@ -29,7 +30,7 @@ func readOutputs(text string) []output {
 		body, status = body[len(m[0]):], m[1]
 	}
 	firstLine := 1 + strings.Count(text[:len(text)-len(body)], "\n")
-	if m := fenced.FindStringSubmatch(body); m != nil && startsAsInput(m[2]) {
+	if m := fenced.FindStringSubmatch(body); m != nil && (startsAsInput(m[2]) || holdsReply(m[2])) {
 		body, firstLine = m[2], firstLine+strings.Count(m[1], "\n")
 	}
 	if outputs := readStructured(body, firstLine); outputs != nil {
@@ -53,6 +54,9 @@ func readStructured(body string, firstLine int) []output {
 		// Reading by line finds the good lines after a bad one, but would take a pretty-printed value apart.
 		if lines := splitLines(body, firstLine); isJSONLines(lines) {
 			return readValues(lines)
+		} else if n := len(lines); n > 0 && lines[n-1].isReply() {
+			// What comes before a closing reply is the client's own, such as curl's progress.
+			return readValues(slices.DeleteFunc(lines, func(v value) bool { return !v.isReply() }))
 		}
 		if !slices.ContainsFunc(values, value.known) && !startsAsInput(rest) {
 			return nil
@@ -61,6 +65,12 @@ func readStructured(body string, firstLine int) []output {
 		values = append(values, value{place: fmt.Sprintf(":%d", line), err: errors.New("the JSON is malformed or cut short")})
 	}
 	return readValues(values)
+}
+
+// holdsReply is stricter than known: a model may well write a record of its own in a code block.
+func holdsReply(text string) bool {
+	values, _ := splitValues(text, 1)
+	return slices.ContainsFunc(values, value.isReply) || eventStart.MatchString(text) && readEvents(text, 1) != nil
 }
 
 func startsAsInput(text string) bool {
@@ -95,7 +105,7 @@ func (v value) has(keys ...string) bool {
 	return slices.ContainsFunc(keys, func(key string) bool { return v.fields[key] != nil })
 }
 
-func (v value) known() bool { return v.isReply() || v.isRecord() }
+func (v value) known() bool { return v.isReply() || v.isRecord() || v.otherEndpoint() != "" }
 
 // splitValues reads JSON values one after another, with arrays opened up, and returns the text it could not read.
 func splitValues(body string, line int) (values []value, rest string) {
@@ -163,6 +173,8 @@ func readValues(values []value) []output {
 		switch {
 		case v.err != nil:
 			outputs = append(outputs, output{place: v.place, err: v.err})
+		case v.otherEndpoint() != "":
+			outputs = append(outputs, output{place: v.place, err: fmt.Errorf("replies from %s cannot be read; save one from /v1/chat/completions, or its text", v.otherEndpoint())})
 		case v.isReply():
 			outputs = append(outputs, pieces.add(v)...)
 		default:

@@ -69,8 +69,19 @@ func (v value) isReply() bool {
 		return strings.Contains(r.Object, "completion") || v.has("usage", "timings") || err == nil &&
 			slices.ContainsFunc(r.Choices, func(c choice) bool { return c.Message != nil || c.Delta != nil || c.FinishReason != "" })
 	}
-	return v.has("content") && v.has("tokens_predicted", "id_slot", "generation_settings", "timings", "stop") ||
+	return v.has("content") && v.has("tokens_predicted", "id_slot", "generation_settings", "timings", "stop", "tokens") ||
 		len(v.fields) == 1 && errorType.Match(v.fields["error"])
+}
+
+// otherEndpoint names the API of a reply that is in neither style, lest it pass as a model's own JSON.
+func (v value) otherEndpoint() string {
+	switch {
+	case v.has("stop_reason") && v.has("content") && v.has("usage"):
+		return "/v1/messages"
+	case string(v.fields["object"]) == `"response"` && v.has("output"):
+		return "/v1/responses"
+	}
+	return ""
 }
 
 // stream gathers the chunks of a reply. A whole reply is a stream of one chunk.
@@ -199,9 +210,9 @@ func (s *stream) end() []output {
 	return []output{{place: place, err: errors.New("the stream breaks off before any output")}}
 }
 
-// finishPrinted ends a stream that broke off. That it printed nothing by then is no fault of the model's.
+// finishPrinted ends a stream that broke off. That its first few tokens printed nothing is no fault of the model's.
 func (s *stream) finishPrinted() []output {
-	return slices.DeleteFunc(s.finish(), func(o output) bool { return o.reasoning+o.content == "" && o.nans == 0 })
+	return slices.DeleteFunc(s.finish(), func(o output) bool { return o.reasoning+o.content == "" && o.nans == 0 && o.predicted <= hiddenTokens })
 }
 
 func countNaNs(tokens []tokenProbability) int {

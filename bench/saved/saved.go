@@ -12,6 +12,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/llamaqual/llamaqual/bench/internal/textcheck"
+	"github.com/llamaqual/llamaqual/results"
 )
 
 // Finding is one symptom seen in an output.
@@ -24,9 +25,9 @@ type Finding struct {
 
 // Result is the judgement of one output.
 type Result struct {
-	ID       string    `json:"id"`
-	Verdict  string    `json:"verdict"`  // "pass" or "corrupt"
-	Findings []Finding `json:"findings"` // never nil
+	ID       string          `json:"id"`
+	Verdict  results.Verdict `json:"verdict"`  // Pass or Corrupt
+	Findings []Finding       `json:"findings"` // never nil
 }
 
 const (
@@ -48,7 +49,8 @@ func Check(name string, r io.Reader) ([]Result, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
-	text := unixLines(string(data))
+	// Files that were joined each bring their own byte order mark.
+	text := strings.TrimLeft(strings.ReplaceAll(unixLines(string(data)), "\n\ufeff", "\n"), "\ufeff")
 	if strings.Count(text, "\x00") >= 5 {
 		return nil, fmt.Errorf("%s: holds NUL bytes, so it is binary or UTF-16 with no byte order mark; save it as UTF-8", name)
 	}
@@ -58,7 +60,7 @@ func Check(name string, r io.Reader) ([]Result, error) {
 func unixLines(s string) string { return strings.ReplaceAll(s, "\r\n", "\n") }
 
 func judgeAll(name string, outputs []output) ([]Result, error) {
-	var results []Result
+	var judged []Result
 	var errs []error
 	for _, o := range outputs {
 		place := name + o.place
@@ -69,16 +71,16 @@ func judgeAll(name string, outputs []output) ([]Result, error) {
 			errs = append(errs, fmt.Errorf("%s: %w", place, o.err))
 			continue
 		}
-		res := Result{ID: place, Verdict: "pass", Findings: o.findings()}
+		res := Result{ID: place, Verdict: results.Pass, Findings: o.findings()}
 		if o.id != "" {
 			res.ID = o.id
 		}
 		if len(res.Findings) > 0 {
-			res.Verdict = "corrupt"
+			res.Verdict = results.Corrupt
 		}
-		results = append(results, res)
+		judged = append(judged, res)
 	}
-	return results, errors.Join(errs...)
+	return judged, errors.Join(errs...)
 }
 
 // output is one thing a model wrote, with what the server said about it.
@@ -99,10 +101,10 @@ const hiddenTokens = 64
 func (o output) findings() []Finding {
 	findings := []Finding{}
 	if o.rejected != "" {
-		findings = append(findings, Finding{Check: "invalid-bytes", Detail: "the server could not encode or parse the model's output", Excerpt: o.rejected})
+		findings = append(findings, Finding{Check: results.CheckInvalidBytes, Detail: "the server could not encode or parse the model's output", Excerpt: o.rejected})
 	}
 	if o.nans > 0 {
-		findings = append(findings, Finding{Check: "nan", Detail: fmt.Sprintf("the log-probability of %d tokens is not a number", o.nans)})
+		findings = append(findings, Finding{Check: results.CheckNaN, Detail: fmt.Sprintf("the log-probability of %d tokens is not a number", o.nans)})
 	}
 	text := o.reasoning + o.content
 	if o.reasoning != "" && o.content != "" {

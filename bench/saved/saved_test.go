@@ -24,7 +24,7 @@ func summary(results []Result) string {
 			checks = append(checks, f.Check)
 		}
 		if r.Verdict == "pass" {
-			checks = append(checks, r.Verdict)
+			checks = append(checks, string(r.Verdict))
 		}
 		parts = append(parts, r.ID+"="+strings.Join(checks, "+"))
 	}
@@ -105,6 +105,16 @@ var cases = []struct{ name, input, want, wantErr string }{
 	{"stream cut at once", events(delta("role", "assistant")), "", "breaks off"},
 	{"stream of bad bytes", events(delta("role", "assistant"), badBytes), "f=invalid-bytes", ""},
 	{"older stream error", `error: {"code":400,"message":"too long","type":"invalid_request_error"}`, "", "too long"},
+
+	{"fenced stream", "```\n" + events(delta("content", run), "[DONE]") + "```\n", "f=run", ""},
+	{"fenced with sorted keys", "```json\n{\"content\": \"\", \"stop\": true, \"tokens_predicted\": 300}\n```\n", "f=empty", ""},
+	{"cut with sorted keys", `{"content": "", "id_slot": 0, "prompt": "Hel`, "", "cut short"},
+	{"after a progress meter", "  % Total\n  Dload\n100 1\n" + native(run, ""), "f:4=run", ""},
+	{"chosen fields", `{"content":"` + run + `","tokens":[38]}`, "f=run", ""},
+	{"messages API", `{"content":[{"text":"` + run + `"}],"stop_reason":"max_tokens","usage":{}}`, "", "/v1/messages"},
+	{"responses API", `{"object":"response","output":[]}`, "", "/v1/responses"},
+	{"joined files", "\ufeff" + native("Hi", "") + "\n\ufeff" + native(run, ""), "f:1=pass f:2=run", ""},
+	{"silent stream, cut", events(`{"index":0,"content":"","stop":false,"tokens_predicted":100}`), "f=empty", ""},
 
 	{"header", "HTTP/1.1 100 Continue\n\nHTTP/1.1 200 OK\nServer: llama.cpp\n\n" + native(run, ""), "f=run", ""},
 	{"bad bytes", "HTTP/1.1 500 Internal Server Error\n\n" + badBytes, "f=invalid-bytes", ""},

@@ -22,13 +22,13 @@ func (b *benchCmd) Run(ctx context.Context, c console) error {
 	case err != nil:
 		return err
 	case o.Help:
-		_, err := io.WriteString(c.out, matrix.BenchHelp)
+		_, err := io.WriteString(c.out, matrix.BenchHelp())
 		return err
 	case o.ListDevices:
 		return listDevices(ctx, c, plan)
 	}
 	flags := jobFlags{Out: o.Out, Strict: o.Strict, quiet: !o.Progress}
-	options := bench.Options{Delay: o.Delay, NoWarmUp: o.NoWarmup}
+	options := bench.Options{Delay: o.Delay, NoWarmUp: o.NoWarmUp}
 	if o.Verbose {
 		options.Echo = c.err
 	}

@@ -3,7 +3,10 @@ package main
 import (
 	"encoding/json"
 	"fmt"
+	"os"
 	"path/filepath"
+	"regexp"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -48,6 +51,25 @@ func TestBenchTakesLlamaBenchsFlags(t *testing.T) {
 	wantText(t, llamaqual(t, 0, "compare", dir, dir).stdout, "~")
 	wantText(t, llamaqual(t, 2, "bench", "-embd", "1").stderr, "-embd")
 	wantText(t, llamaqual(t, 0, "bench", "--help").stdout, "-ngl")
+}
+
+func TestADepthSweepReadsEachTokenAboutOnce(t *testing.T) {
+	t.Parallel()
+	dir := filepath.Join(t.TempDir(), "run")
+	r := openRun(t, dir, llamaqual(t, 0, "bench", "--build", enginetest.Build(t, "b9222"), "--out", dir, "-p", "256", "-n", "8", "-d", "512,1024", "-t", "1", "-r", "2"))
+	log, err := os.ReadFile(filepath.Join(dir, r.Cells[0].Engine.Log))
+	if err != nil {
+		t.Fatal(err)
+	}
+	read := 0
+	for _, m := range regexp.MustCompile(`prompt eval time = .* ms / +(\d+) tokens`).FindAllSubmatch(log, -1) {
+		n, _ := strconv.Atoi(string(m[1]))
+		read += n
+	}
+	// Beyond the depth and the timed prompts, each of the four cells may read a lead-in and a few tokens more.
+	if due := 1024 + 2*2*256; read < due || read > due+4*40 {
+		t.Errorf("the engine read %d prompt tokens, of which %d were due", read, due)
+	}
 }
 
 // In these tests each decode call sleeps, so that the speeds do not depend on how busy the machine is.

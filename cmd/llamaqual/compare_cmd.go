@@ -18,7 +18,7 @@ type compareCmd struct {
 }
 
 func (compareCmd) Help() string {
-	return "It exits with 1 on a regression, and with 3 if there is nothing to compare.\n\n" +
+	return "It exits with 1 on a regression, and with 3 if there is nothing to compare or a run is unfinished.\n\n" +
 		examples("llamaqual compare runs/rocm runs/vulkan --format md", "llamaqual compare runs/tonight --by quant", "llamaqual compare before.md after.json")
 }
 
@@ -47,7 +47,9 @@ func (cmd *compareCmd) Run(c console) error {
 	case comparison.Regressed():
 		return rejected
 	case !comparison.Paired():
-		c.complain(errors.New("a column has no cell in common with the first"))
+		c.complain(errors.New("a column has no judged cell in common with the first"))
+		return inconclusive
+	case comparison.Unfinished:
 		return inconclusive
 	}
 	return nil

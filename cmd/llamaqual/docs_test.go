@@ -129,7 +129,7 @@ func TestTheManualsLinksLeadSomewhere(t *testing.T) {
 
 func TestEachCommandsHelpHasAnExample(t *testing.T) {
 	t.Parallel()
-	for _, command := range newParser(t.Context(), console{}).Model.Children {
+	for _, command := range newParser(console{}).Model.Children {
 		if command.Name != "completion" {
 			_, after, _ := strings.Cut(llamaqual(t, 0, command.Name, "--help").stdout, "Examples:")
 			wantText(t, after, "llamaqual "+command.Name)

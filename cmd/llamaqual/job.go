@@ -25,6 +25,7 @@ type jobFlags struct {
 	DryRun        bool     `help:"List the cells and the engine commands, and run nothing."`
 	Resume        bool     `help:"Go on with the run in --out, running only what is missing."`
 	Shard         string   `placeholder:"I/N" help:"Run only part I of N, counted from 1; merge joins the parts."`
+	Offline       bool     `help:"Download nothing, and use the cache."`
 	Strict        bool     `help:"Reject on a suspect cell too."`
 	AllowSoftware bool     `help:"Let a software device such as llvmpipe count as a GPU."`
 	Format        string   `default:"table" help:"How to print the result: ${formats}."`
@@ -44,9 +45,12 @@ func (f *jobFlags) recall(plan *matrix.Plan) {
 	}
 }
 
-func (f *jobFlags) addBuilds(plan *matrix.Plan) {
+func (f *jobFlags) apply(plan *matrix.Plan) {
 	for _, build := range f.Build {
 		plan.AddBuild(build)
+	}
+	if f.Offline {
+		plan.Offline()
 	}
 }
 
@@ -128,7 +132,11 @@ func (f *jobFlags) fillIn(options *bench.Options) error {
 	if f.Resume || f.DryRun {
 		return nil
 	}
-	return results.CheckUnused(f.Out)
+	err := results.CheckUnused(f.Out)
+	if err != nil && results.IsRun(f.Out) {
+		return fmt.Errorf("%w, or add --resume", err)
+	}
+	return err
 }
 
 // conclude says where the run is. Failing to print it must not pass for bad input, nor hide a rejection.

@@ -16,6 +16,7 @@ import (
 	"github.com/alecthomas/kong"
 	kongcompletion "github.com/jotaen/kong-completion"
 
+	"github.com/llamaqual/llamaqual/bench"
 	"github.com/llamaqual/llamaqual/engine/probe"
 	"github.com/llamaqual/llamaqual/results"
 	"github.com/llamaqual/llamaqual/results/report"
@@ -68,16 +69,19 @@ func (c console) complain(err error) {
 	}
 }
 
-func main() {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	// A second Ctrl-C ends the program at once.
-	context.AfterFunc(ctx, stop)
-	os.Exit(execute(ctx, os.Args[1:], console{os.Stdin, os.Stdout, os.Stderr}))
-}
+func main() { os.Exit(execute(os.Args[1:], console{os.Stdin, os.Stdout, os.Stderr})) }
 
-func execute(ctx context.Context, args []string, c console) int {
+func execute(args []string, c console) int {
+	ctx := context.Background()
+	// Only a command that takes a context has anything to wind down. A signal ends the others at once, as a second one does any.
+	catchSignals := func() context.Context {
+		caught, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+		context.AfterFunc(caught, stop)
+		ctx = caught
+		return ctx
+	}
 	var code exit
-	switch err := dispatch(ctx, args, c); {
+	switch err := dispatch(args, c, catchSignals); {
 	case err == nil:
 	case errors.As(err, &code):
 	case ctx.Err() != nil:
@@ -90,27 +94,30 @@ func execute(ctx context.Context, args []string, c console) int {
 	return int(code)
 }
 
-func newParser(ctx context.Context, c console) *kong.Kong {
+func newParser(c console) *kong.Kong {
 	return kong.Must(&grammar{},
 		kong.Name("llamaqual"),
 		kong.Description("Can this llama.cpp build, on this driver and this hardware, be trusted, and how fast is it?\n\n"+
 			"Exit codes: 0 qualified, 1 rejected, 2 wrong input (nothing ran), 3 inconclusive."),
-		kong.Writers(c.out, c.err), kong.Bind(c), kong.BindTo(ctx, (*context.Context)(nil)),
+		kong.Writers(c.out, c.err), kong.Bind(c),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true}),
-		kong.Vars{"probes": strings.Join(probe.Names(), ", ")},
+		kong.Vars{"probes": strings.Join(probe.Names(), ", "), "budget": bench.DefaultBudget.String()},
 		kong.Vars{"formats": strings.Join(report.Formats(), ", "), "comparisons": strings.Join(report.ComparisonFormats(), ", ")},
 	)
 }
 
-func dispatch(ctx context.Context, args []string, c console) error {
+func dispatch(args []string, c console, makeContext func() context.Context) error {
 	if len(args) == 0 {
 		args = []string{"--help"}
 	}
-	parser := newParser(ctx, c)
+	parser := newParser(c)
 	kongcompletion.Register(parser)
 	command, err := parser.Parse(args)
 	if err != nil {
 		return fmt.Errorf("%w; see llamaqual --help", err)
+	}
+	if err := command.BindToProvider(makeContext); err != nil {
+		return err
 	}
 	return command.Run()
 }

@@ -1,9 +1,6 @@
 package main
 
 import (
-	"fmt"
-	"os"
-
 	"github.com/llamaqual/llamaqual/results"
 	"github.com/llamaqual/llamaqual/results/report"
 )
@@ -22,9 +19,6 @@ func (mergeCmd) Help() string {
 func (cmd *mergeCmd) Run(c console) (err error) {
 	if err := checkFormat(&cmd.Format, report.Formats()...); err != nil {
 		return err
-	}
-	if entries, _ := os.ReadDir(cmd.Out); len(entries) > 0 {
-		return fmt.Errorf("%s is not empty, and a run is never overwritten; name a new folder with --out", cmd.Out)
 	}
 	shards := make([]*results.Run, len(cmd.Shards))
 	for i, dir := range cmd.Shards {

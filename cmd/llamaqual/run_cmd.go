@@ -35,7 +35,7 @@ func (r *runCmd) Run(ctx context.Context, c console) (err error) {
 	} else if r.Resume && r.Build == nil && r.Model == nil {
 		r.recall(plan)
 	}
-	r.addBuilds(plan)
+	r.jobFlags.apply(plan)
 	for _, model := range r.Model {
 		plan.AddModel(model)
 	}

@@ -128,6 +128,50 @@ func TestOutOfMemorySkipsOnlyTheLongestCell(t *testing.T) {
 	wantText(t, runPlan(t, 1, "baseline = \"big\"\nslower = \"90%\"\n"+quick+build(t, "big", "b9222")+small).stdout, "the baseline ran it")
 }
 
+// scriptedBuild returns a [[build]] table for build 9222 behind a shell script, which sees the engine's arguments.
+func scriptedBuild(t *testing.T, name, script string, envs ...map[string]string) string {
+	t.Helper()
+	return build(t, name, "b9222", envs...) + fmt.Sprintf("wrapper = [%q]\n", writeFile(t, "wrapper", "#!/bin/sh\n"+script+"\nexec \"$@\"\n"))
+}
+
+func TestMemoryThatRunsOutLaterCostsOnlyTheLongestCell(t *testing.T) {
+	t.Parallel()
+	// With the larger context, the engine runs out at its first request, or is killed as it loads.
+	for _, fault := range []string{"crash say=CUDA_error:_out_of_memory", "crash signal=KILL at=load"} {
+		small := scriptedBuild(t, "small", `case "$*" in *"-c 1024"*) ;; *) unset LD_PRELOAD;; esac`, enginetest.Fault(t, fault))
+		r := runPlan(t, 0, quick+small+lengths(128, 640))
+		r.want(results.Pass, "", "p128")
+		r.want(results.Skipped, "out-of-memory", "p640")
+	}
+}
+
+func TestASettingThatTheProbeDeclinesCostsOnlyItsCells(t *testing.T) {
+	t.Parallel()
+	picky := scriptedBuild(t, "picky", `case "$*" in *"-sm row"*) echo "row is not implemented for architecture llama"; exit 1;; esac`)
+	r := runPlan(t, 0, quick+picky+lengths(64)+"split_mode = [\"row\", \"layer\"]\n")
+	r.want(results.Skipped, "declines", "split_mode=row")
+}
+
+func TestABadQuantizerSpoilsNoLaterRun(t *testing.T) {
+	t.Parallel()
+	tools := filepath.Join(enginetest.Build(t, "b9222"), "bin")
+	bad := filepath.Dir(writeFile(t, "llama-server", "#!/bin/sh\nexec '"+tools+"/llama-server' \"$@\"\n"))
+	// It zeroes half a megabyte of the file that it has made.
+	script := "#!/bin/sh\n'" + tools + "/llama-quantize' \"$@\" || exit\nfor a; do [ \"$a\" = Q5_1 ] && made=$last; last=$a; done\n" +
+		"[ -z \"$made\" ] || dd if=/dev/zero of=\"$made\" bs=64k seek=2 count=8 conv=notrunc\n"
+	if err := os.WriteFile(filepath.Join(bad, "llama-quantize"), []byte(script), 0o755); err != nil {
+		t.Fatal(err)
+	}
+	cache := "LLAMAQUAL_CACHE=" + t.TempDir()
+	for i, folder := range []string{bad, tools} {
+		cmd := program(t, "run", "--build", folder, "--quants", "Q5_1", "--prompt", "128", "--gen", "8", "-r", "1", "--workloads", "none", "--threads", "1")
+		cmd.Env = append(cmd.Env, cache)
+		if o := finish(t, cmd); o.code != 1-i {
+			t.Errorf("with %s: %s", folder, o)
+		}
+	}
+}
+
 func TestDeclinedSettingsAreSkipped(t *testing.T) {
 	t.Parallel()
 	r := runPlan(t, 3, quick+build(t, "new", "b9222")+build(t, "old", "b5649")+lengths(64)+
@@ -140,11 +184,16 @@ func TestDeclinedSettingsAreSkipped(t *testing.T) {
 
 func TestStuckDeviceEndsItsCells(t *testing.T) {
 	t.Parallel()
-	fault := "crash from=500 say=vk::Queue::submit:_ErrorDeviceLost sticky=" + filepath.Join(t.TempDir(), "stuck")
+	stuck := filepath.Join(t.TempDir(), "stuck")
+	fault := "crash from=500 say=vk::Queue::submit:_ErrorDeviceLost sticky=" + stuck
 	r := runPlan(t, 1, quick+faulty(t, "gpu", fault)+lengths(128, 640, 768))
 	r.want(results.Pass, "", "p128")
 	r.want(results.Crash, "device lost", "p640")
 	r.want(results.Error, "so did the probe", "p768")
+	if err := os.Remove(stuck); err != nil {
+		t.Fatal(err)
+	}
+	openRun(t, r.dir, llamaqual(t, 1, "run", "--resume", "--out", r.dir)).want(results.Crash, "device lost", "p768")
 }
 
 func TestEngineThatCannotStartIsACrash(t *testing.T) {

@@ -23,7 +23,7 @@ func (selftestCmd) Help() string {
 
 func (s *selftestCmd) Run(ctx context.Context, c console) error {
 	plan := &matrix.Plan{}
-	s.addBuilds(plan)
+	s.apply(plan)
 	m, err := expand(ctx, plan, newDisplay(c.err, false))
 	if err != nil {
 		return err

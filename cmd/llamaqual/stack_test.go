@@ -39,6 +39,14 @@ func TestPlacementIsReadBack(t *testing.T) {
 	r.want(results.Error, "does not say where", "silent")
 }
 
+func TestTheCPUReferenceDropsTheGPUsSettings(t *testing.T) {
+	t.Parallel()
+	gpu := strings.Replace(build(t, "gpu", "b9222", enginetest.Mesa26(t), noCoopmat), `"-t", "1"`, `"-t", "1", "-sm", "none", "-mg", "0"`, 1)
+	if c := runPlan(t, 0, quick+gpu+lengths(256), "--allow-software").cell("gpu"); c.Numeric == nil {
+		t.Errorf("there was no numeric check: %q", c.Notes)
+	}
+}
+
 func TestQuantThatTheBackendLacksIsNotCovered(t *testing.T) {
 	t.Parallel()
 	r := runPlan(t, 3, quick+build(t, "vulkan", "b9222", enginetest.Mesa26(t), noCoopmat)+

@@ -15,7 +15,7 @@ import (
 type triageCmd struct {
 	Dir    string        `arg:"" name:"run" help:"A stored run."`
 	Cell   string        `arg:"" optional:"" help:"A cell's id, or fields such as build=nightly,prompt=8192 (default: every failed cell)."`
-	Budget time.Duration `default:"30m" placeholder:"TIME" help:"The time for all experiments (default: 30m)."`
+	Budget time.Duration `default:"${budget}" placeholder:"TIME" help:"The time for all experiments (default: ${default})."`
 	Builds []string      `placeholder:"BUILD" help:"Builds to bisect, oldest first: folders, or names in the run's plan."`
 	Format string        `default:"table" help:"table or json."`
 }
@@ -73,7 +73,7 @@ func (f afterFlags) follow(ctx context.Context, c console, dir string, ending er
 		return skipCommit
 	case f.Triage && errors.Is(ending, rejected):
 		// Standard output holds the run's report, in a format that may take nothing after it.
-		t, code := triageCmd{Dir: dir, Budget: 30 * time.Minute, Format: "table"}, exit(0)
+		t, code := triageCmd{Dir: dir, Budget: bench.DefaultBudget, Format: "table"}, exit(0)
 		if err := t.Run(ctx, console{c.in, c.err, c.err}); err != nil && !errors.As(err, &code) {
 			c.complain(err)
 		}

@@ -174,6 +174,34 @@ func TestProbeCatchesABrokenReference(t *testing.T) {
 	wantText(t, r.stdout, "clean is rejected", "corrupt on the probe that runs first", "good is qualified", "the reference (clean) failed the probe")
 }
 
+func TestAReferenceThatFailsOnlyAtLengthConvictsNoOtherBuild(t *testing.T) {
+	t.Parallel()
+	old := faulty(t, "clean", fmt.Sprint("spam from=500 token=", unused49))
+	r := runPlan(t, 0, cleanReference+quick+old+build(t, "fixed", "b9222")+ownModel(t)+lengths(640)+onlyAsReference)
+	wantText(t, strings.Join(r.cell("fixed").Notes, "\n"), "the reference's own output is wrong")
+}
+
+func TestNaNOnlyInTheTracedBatches(t *testing.T) {
+	t.Parallel()
+	r := runPlan(t, 1, zooPlan(t, quick, "nan cached path=prompt model=mine", ownModel(t)+lengths(256)))
+	r.want(results.Corrupt, "NaN from token 1 on (traced request", "nightly")
+}
+
+func TestAReplyCutInsideACharacterIsHealthy(t *testing.T) {
+	t.Parallel()
+	// The probe copies byte by byte, and each of these characters has three.
+	r := runPlan(t, 0, quick+build(t, "b", "b9222")+lengths(64)+"\n[[case]]\nname = \"zh\"\ngen = 7\nexpect = '海风'\ntext = \"QWERTZ海风吹过山谷\\nQWERTZ\"\n")
+	r.want(results.Pass, "", "case=zh")
+}
+
+func TestPromptsTooShortForAnAnswerAreStillCompared(t *testing.T) {
+	t.Parallel()
+	r := runPlan(t, 1, zooPlan(t, quick, "noise sigma=3 model=mine", ownModel(t)+"\n[matrix]\nprompt = 8\ngen = 0\n"))
+	if c := r.cell("nightly"); !c.Verdict.Rejects() {
+		t.Error(r.outcome)
+	}
+}
+
 func TestMesa26Fault(t *testing.T) {
 	t.Parallel()
 	mesa := enginetest.Mesa26(t)

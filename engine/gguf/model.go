@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"regexp"
 	"strconv"
+	"strings"
 )
 
 // Model is what a model's headers say. A field that they leave out is zero.
@@ -33,6 +34,11 @@ type Model struct {
 	Bytes   int64    // the size of the tensors, without headers or padding
 
 	endIDs []int
+}
+
+// Generates reports whether the file is a whole model that writes text, and not a projector, a bare vocabulary or an embedder.
+func (m *Model) Generates() bool {
+	return m.Layers > 0 && len(m.Tokens) > 0 && len(m.Tensors) > 0 && !strings.Contains(m.Arch, "bert")
 }
 
 // Tensor is one tensor's name and size on disk. For a type newer than this

@@ -91,9 +91,7 @@ func usableBuilds(servers []string) (builds []matrix.BuildSpec) {
 func usableModels(paths []string) (models []model) {
 	seen := map[string]bool{}
 	for _, path := range paths {
-		// llama.cpp's own tree has vocabularies without weights, and BERTs only embed.
-		header, err := gguf.Open(path)
-		if err == nil && header.Layers > 0 && len(header.Tokens) > 0 && len(header.Tensors) > 0 && !strings.Contains(header.Arch, "bert") && isNew(seen, path) {
+		if header, err := gguf.Open(path); err == nil && header.Generates() && isNew(seen, path) {
 			models = append(models, model{ModelSpec: matrix.ModelSpec{Path: path}, bytes: header.Bytes})
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/llamaqual/llamaqual/results"
@@ -43,6 +44,11 @@ type Comparison struct {
 	Stacks []results.Difference `json:"stacks"`
 	// Odd has the hosts that stand out, in a comparison of three or more by host.
 	Odd []Odd `json:"odd,omitempty"`
+	// Unfinished is set if some cell had not run when its run ended.
+	Unfinished bool `json:"unfinished,omitempty"`
+
+	// betweenRuns is set where builds form the columns only because those of several runs would not pair.
+	betweenRuns bool
 }
 
 // A Column is one value of the axis.
@@ -107,16 +113,20 @@ func (c *Comparison) Regressed() bool {
 	return false
 }
 
-// Paired reports whether every column shares a cell with the first. If not,
-// the lack of a regression says nothing.
+// Paired reports whether every column shares a judged cell with the first. If
+// not, the lack of a regression says nothing.
 func (c *Comparison) Paired() bool {
-	paired := map[int]bool{}
+	return c.everyColumnHas(func(p pair) bool { return p.base.Verdict != results.Error && p.entry.Verdict != results.Error })
+}
+
+func (c *Comparison) everyColumnHas(match func(pair) bool) bool {
+	found := map[int]bool{}
 	for _, pair := range c.pairs() {
-		if !pair.entry.point.probe {
-			paired[pair.column] = true
+		if !pair.entry.point.probe && match(pair) {
+			found[pair.column] = true
 		}
 	}
-	return len(paired) == len(c.Columns)-1
+	return len(found) == len(c.Columns)-1
 }
 
 // A pair is an entry together with the first column's.
@@ -150,18 +160,18 @@ func Runs(inputs []Input, opts Options) (*Comparison, error) {
 	if by == "" && len(inputs) == 1 {
 		by = axisBuild
 	}
-	c := &Comparison{By: cmp.Or(by, axisRun), Slower: cmp.Or(opts.Slower, 0.05), Confidence: confidence}
-	points, err := collect(inputs, c.By)
+	c, points, err := lineUp(inputs, cmp.Or(by, axisRun))
+	if err == nil && by == "" && !c.everyColumnHas(func(pair) bool { return true }) && buildsDiffer(points) {
+		// No names match, so each build gets a column of its own.
+		if c, points, err = lineUp(inputs, axisBuild); err == nil {
+			c.betweenRuns = true
+		}
+	}
 	if err != nil {
 		return nil, err
 	}
-	if err := c.arrange(points); err != nil {
-		return nil, err
-	}
-	if by == "" && !c.Paired() && buildsDiffer(points) {
-		// No names match, so each build gets a column of its own.
-		return Runs(inputs, Options{By: axisBuild, Slower: opts.Slower})
-	}
+	c.Slower = cmp.Or(opts.Slower, results.DefaultSlower)
+	c.Unfinished = slices.ContainsFunc(points, func(p *point) bool { return p.cell.Pending })
 	if c.By == axisHost {
 		c.findOdd(points)
 	}
@@ -169,4 +179,13 @@ func Runs(inputs []Input, opts Options) (*Comparison, error) {
 	c.diffStacks(points)
 	c.explainOdd()
 	return c, nil
+}
+
+func lineUp(inputs []Input, by string) (*Comparison, []*point, error) {
+	c := &Comparison{By: by, Confidence: confidence}
+	points, err := collect(inputs, by)
+	if err == nil {
+		err = c.arrange(points)
+	}
+	return c, points, err
 }

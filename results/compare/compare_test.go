@@ -159,6 +159,60 @@ func TestVerdictsThatTurnBad(t *testing.T) {
 	}
 }
 
+func TestWaiversCountOnBothSides(t *testing.T) {
+	with := func(pp float64, f results.Finding) *results.Run {
+		c := cell("a", 512, pp, 10)
+		c.Findings = []results.Finding{f}
+		return runOf(c)
+	}
+	if mustCompare(t, Options{}, runOf(cell("a", 512, 100, 10)), with(50, results.Finding{Check: "pp", Verdict: results.Slower, Waived: "known"})).Regressed() {
+		t.Error("a waived loss is a regression")
+	}
+	if !mustCompare(t, Options{}, with(100, results.Finding{Verdict: results.Drift, Waived: "known"}), with(100, results.Finding{Verdict: results.Corrupt})).Regressed() {
+		t.Error("a waived fault of the base excuses a new one")
+	}
+}
+
+func TestCellsThatDidNotRunDecideNothing(t *testing.T) {
+	done, waiting := cell("a", 8, 100, 10), failed(cell("a", 512, 100, 10), results.Error)
+	waiting.Pending = true
+	if c := mustCompare(t, Options{}, runOf(done, cell("a", 512, 100, 10)), runOf(done, waiting)); c.Regressed() || !c.Unfinished {
+		t.Errorf("regressed is %v, and unfinished %v", c.Regressed(), c.Unfinished)
+	}
+	if mustCompare(t, Options{}, runOf(failed(done, results.Error)), runOf(done)).Paired() {
+		t.Error("a base with no judged cell is paired")
+	}
+}
+
+func TestRenamedBuildsPairByBackend(t *testing.T) {
+	night := func(name string, backends ...string) *results.Run {
+		run := runOf(cell(name+"1", 512, 100, 10), cell(name+"2", 512, 50, 5))
+		for i, backend := range backends {
+			run.Builds[i].Stack.Backends = []string{backend}
+		}
+		return run
+	}
+	if got := outline(mustCompare(t, Options{}, night("mon", "ROCm", "Vulkan"), night("tue", "ROCm", "Vulkan"))); got != "A B; pp 1.00; tg 1.00; pp 1.00; tg 1.00" {
+		t.Errorf("got %q", got)
+	}
+	if c := mustCompare(t, Options{}, night("mon"), runOf(cell("tue", 512, 100, 10))); c.Regressed() {
+		t.Errorf("the base's own builds are held to each other: %s", outline(c))
+	}
+}
+
+func TestFilesOfOneNameAndTwoQuantsDoNotPair(t *testing.T) {
+	file := func(quant string, bytes int64) *results.Run {
+		c := cell("a", 512, 100, 10)
+		c.Quant, c.Gen, c.Verdict = quant, 0, results.Unchecked
+		run := runOf(c)
+		run.Imported, run.Models = true, []results.Model{{Name: c.Model, Quant: quant, Type: "llama 7B " + quant, Path: "model.gguf", Bytes: bytes, Params: 7e9}}
+		return run
+	}
+	if mustCompare(t, Options{}, file("Q4_0", 4e9), file("Q8_0", 7e9)).Paired() || !mustCompare(t, Options{}, file("Q4_K_M", 4e9), file("Q4_K_XL", 4e9)).Paired() {
+		t.Error("only one file under two labels should pair")
+	}
+}
+
 func TestLimit(t *testing.T) {
 	for _, test := range []struct {
 		pp, limit float64

@@ -3,6 +3,7 @@ package compare
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"path"
 	"slices"
 	"strconv"
@@ -44,6 +45,7 @@ func testPoints(run *results.Run, models *catalog) []*point {
 type knownModel struct {
 	name, quant string
 	layers      int
+	bytes       int64
 	aliases     [3]string
 }
 
@@ -79,7 +81,7 @@ func (c *catalog) add(run *results.Run) map[[2]string]*knownModel {
 	for level := range 3 {
 		for _, m := range run.Models {
 			alias, id := aliases(m)[level], [2]string{m.Name, m.Quant}
-			i := slices.IndexFunc(*c, func(k *knownModel) bool { return !taken[k] && k.aliases[level] == alias })
+			i := slices.IndexFunc(*c, func(k *knownModel) bool { return !taken[k] && k.aliases[level] == alias && k.couldBe(m) })
 			if i >= 0 && alias != "" && found[id] == nil {
 				found[id], taken[(*c)[i]] = (*c)[i], true
 			}
@@ -95,9 +97,14 @@ func (c *catalog) add(run *results.Run) map[[2]string]*knownModel {
 	return found
 }
 
+// couldBe tells two quants apart that were both saved under a name such as model.gguf.
+func (k *knownModel) couldBe(m results.Model) bool {
+	return k.quant == m.Quant || min(k.bytes, m.Bytes) == 0 || math.Abs(float64(k.bytes)/float64(m.Bytes)-1) < sizeTolerance
+}
+
 // insert adds a model that matched none, under a name that keeps it apart.
 func (c *catalog) insert(m results.Model) *knownModel {
-	k := &knownModel{name: m.Name, quant: m.Quant, aliases: aliases(m)}
+	k := &knownModel{name: m.Name, quant: m.Quant, bytes: m.Bytes, aliases: aliases(m)}
 	for n := 2; ; n++ {
 		i := slices.IndexFunc(*c, func(o *knownModel) bool { return o.name == k.name && o.quant == k.quant })
 		if i < 0 {

@@ -7,9 +7,6 @@ import (
 	"github.com/llamaqual/llamaqual/results"
 )
 
-// implausibleGain is the speed-up on the same hardware beyond which skipped work is the likelier cause.
-const implausibleGain = 2
-
 // sizeTolerance allows for Markdown's rounding of a model's size.
 const sizeTolerance = 0.01
 
@@ -29,20 +26,34 @@ func (c *Comparison) judge() {
 		c.Columns[i].Geomean = new(math.Exp(logSum / float64(len(column))))
 	}
 	for _, p := range pairs {
-		verdict := p.entry.Verdict
-		if findings := p.entry.point.cell.Findings; len(findings) > 0 && results.Standing(findings) != verdict {
-			verdict = results.Standing(findings)
-			p.entry.Notes = append(slices.Clone(p.entry.Notes), "Waived: "+results.Worst(findings).Waived)
+		verdict := p.entry.standing()
+		if verdict != p.entry.Verdict {
+			p.entry.Notes = append(slices.Clone(p.entry.Notes), "Waived: "+results.Worst(p.entry.point.cell.Findings).Waived)
 		}
 		if verdict == results.Slower && len(p.retests()) > 0 {
 			verdict = results.Pass // The same retests decide again, by this comparison's limit.
 		}
-		p.entry.TurnedBad = badness(verdict) > badness(p.base.Verdict)
+		p.entry.TurnedBad = c.holds(p) && !p.entry.notRun() && badness(verdict) > badness(p.base.standing())
 		a, b := p.base.point, p.entry.point
 		if a.model == b.model && min(a.modelBytes, b.modelBytes) > 0 && math.Abs(a.modelBytes/b.modelBytes-1) > sizeTolerance {
 			p.entry.Notes = append(slices.Clone(p.entry.Notes), "The models were paired by their type, and differ in size: they may not be the same file.")
 		}
 	}
+}
+
+// standing returns the entry's verdict without what was waived.
+func (e *Entry) standing() results.Verdict {
+	if findings := e.point.cell.Findings; len(findings) > 0 {
+		return results.Standing(findings)
+	}
+	return e.Verdict
+}
+
+func (e *Entry) notRun() bool { return e.point.cell.Pending && !e.Verdict.Rejects() }
+
+// holds reports whether the entry is held to the base. Between runs, the first one's own builds are not held to each other.
+func (c *Comparison) holds(p pair) bool {
+	return !c.betweenRuns || p.base.point.run != p.entry.point.run
 }
 
 func (c *Comparison) change(p pair, between float64, comparisons int) *Change {
@@ -52,8 +63,8 @@ func (c *Comparison) change(p pair, between float64, comparisons int) *Change {
 			change = &Change{Ratio: r.Ratio, Low: r.Low, High: r.High, Retested: true}
 		}
 	}
-	change.Slower = change.High < 1-c.Slower
-	change.Implausible = (c.By == axisRun || c.By == axisBuild) && change.Ratio > implausibleGain && change.Shown() &&
+	change.Slower = change.High < 1-c.Slower && c.holds(p) && !p.entry.point.cell.SlowerWaived(p.metric)
+	change.Implausible = (c.By == axisRun || c.By == axisBuild) && change.Ratio > results.ImplausibleGain && change.Shown() &&
 		sameHardware(p.base.point.build.Stack, p.entry.point.build.Stack)
 	return change
 }

@@ -2,7 +2,6 @@ package compare
 
 import (
 	"math"
-	"slices"
 
 	moremath "github.com/aclements/go-moremath/stats"
 	"github.com/montanaflynn/stats"
@@ -21,34 +20,34 @@ const (
 	loneNoise = 0.2
 	// usualRepetitions is llama-bench's default, for a row that gives a spread but no samples.
 	usualRepetitions = 5
-	// madToDeviation turns a median absolute deviation into a standard one.
-	madToDeviation = 1.4826
+	// quartileToDeviation turns the lower quartile of the gaps between normal values into their standard deviation.
+	quartileToDeviation = 2.219
+	// mostRatios are enough to show the scatter, and bound the number of gaps.
+	mostRatios = 300
 )
 
-// betweenProcesses estimates the noise between processes from how the cells'
-// ratios scatter around their metric's median. A loss that all cells share
-// leaves it alone, and so does a loss in a few.
+// betweenProcesses estimates the noise between processes from the gaps between
+// the cells' ratios (Rousseeuw and Croux's Qn). The smaller gaps are noise even
+// when half the cells share a real loss, as all the long prompts may.
 func betweenProcesses(pairs []pair) float64 {
 	ratios := map[string][]float64{}
-	for _, p := range pairs {
+	for i := 0; i < len(pairs); i += len(pairs)/mostRatios | 1 {
+		p := pairs[i]
 		ratios[p.metric] = append(ratios[p.metric], math.Log(p.entry.Speed.Median/p.base.Speed.Median))
 	}
-	var residuals []float64
+	var gaps []float64
 	for _, values := range ratios {
-		centre, _ := stats.Median(values)
-		for i, v := range values {
-			values[i] = math.Abs(v - centre)
-		}
-		slices.Sort(values)
-		if len(values) > 3 {
-			residuals = append(residuals, values[1:]...) // The nearest made the median.
+		for i := 1; i < len(values) && len(values) > 3; i++ {
+			for _, other := range values[:i] {
+				gaps = append(gaps, math.Abs(values[i]-other))
+			}
 		}
 	}
-	scatter, err := stats.Median(residuals)
+	gap, err := stats.PercentileNearestRank(gaps, 25)
 	if err != nil {
 		return leastBetween
 	}
-	return min(max(madToDeviation*scatter/math.Sqrt2, leastBetween), mostBetween)
+	return min(max(quartileToDeviation*gap/math.Sqrt2, leastBetween), mostBetween)
 }
 
 // estimate returns Welch's interval on the ratio, widened by Bonferroni's rule
@@ -73,8 +72,8 @@ func variance(s *results.Samples, between float64) (v, uncertainty float64) {
 	} else if n == 0 {
 		n = usualRepetitions
 	}
-	// Two or three samples often agree by luck, so the fewer there are, the less their spread is believed.
-	within := max(*s.Spread/s.Median, 2*loneNoise/(n*n))
+	within := *s.Spread / s.Median
 	sampled := math.Pi / 2 * within * within / n
-	return sampled + math.Pow(max(between, within/2), 2), sampled * sampled / (n - 1)
+	// Two or three samples often agree by luck, so the fewer there are, the more is allowed.
+	return sampled + math.Pow(max(between, within/2, loneNoise/(n*n)), 2), sampled * sampled / (n - 1)
 }

@@ -70,9 +70,23 @@ func TestLoneSampleStillShowsACollapse(t *testing.T) {
 }
 
 func TestLossOfAQuarterInOneSpeedIsCaught(t *testing.T) {
-	for _, m := range []machine{{1, 5, 0.01, 0.01}, {1, 5, 0.04, 0.02}, {12, 5, 0.02, 0.015}} {
+	for _, m := range []machine{{1, 5, 0.01, 0.01}, {1, 5, 0.04, 0.02}, {12, 5, 0.02, 0.015}, {5, 3, 0.002, 0.005}} {
 		if n := m.regressions(t, 75); n < trials*9/10 {
 			t.Errorf("%+v: caught %d of %d", m, n, trials)
+		}
+	}
+}
+
+func TestALossInHalfTheCellsIsNotTakenForNoise(t *testing.T) {
+	random := rand.New(rand.NewPCG(9, 10))
+	for _, cells := range []int{4, 8, 700} {
+		m := machine{cells, 5, 0.005, 0.005}
+		slow := m.run(random, 100)
+		for i := 0; i < cells; i += 2 {
+			slow.Cells[i].PP = steady(0.8 * slow.Cells[i].PP.Median)
+		}
+		if !mustCompare(t, Options{}, m.run(random, 100), slow).Regressed() {
+			t.Errorf("among %d cells it passed", cells)
 		}
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/llamaqual/llamaqual/results"
 )
@@ -83,6 +84,11 @@ func collect(inputs []Input, by string) ([]*point, error) {
 		}
 		all = append(all, adopt(points, in.Run, label)...)
 	}
+	if by == axisRun && pairByBackend(inputs) {
+		for _, p := range all {
+			p.axes[axisBuild] = backend(*p.build)
+		}
+	}
 	if by == axisHost {
 		placeHosts(all)
 	}
@@ -90,6 +96,28 @@ func collect(inputs []Input, by string) ([]*point, error) {
 		relax(all, by)
 	}
 	return all, nil
+}
+
+// pairByBackend reports whether the builds' names do not pair them, as when they are commits or dates, and their backends do.
+func pairByBackend(inputs []Input) bool {
+	sorted := func(in Input, describe func(results.Build) string) (all []string) {
+		for _, b := range in.Run.Builds {
+			all = append(all, describe(b))
+		}
+		return slices.Sorted(slices.Values(all))
+	}
+	name := func(b results.Build) string { return b.Name }
+	backends := sorted(inputs[0], backend)
+	return len(slices.Compact(slices.Clone(backends))) == len(backends) &&
+		!slices.ContainsFunc(inputs, func(in Input) bool { return !slices.Equal(sorted(in, backend), backends) }) &&
+		slices.ContainsFunc(inputs, func(in Input) bool { return !slices.Equal(sorted(in, name), sorted(inputs[0], name)) })
+}
+
+func backend(b results.Build) string {
+	if b.Stack.Device == "none" || len(b.Stack.Backends) == 0 {
+		return "CPU"
+	}
+	return strings.Join(b.Stack.Backends, ",")
 }
 
 // adopt ties points to their run and build, and numbers those that would share a place.
@@ -144,8 +172,8 @@ func probePoints(run *results.Run) []*point {
 	var points []*point
 	for _, b := range run.Builds {
 		if slices.ContainsFunc(run.Cells, func(c results.Cell) bool { return c.Build == b.Name }) {
-			c := &results.Cell{ID: b.Name, Build: b.Name, Verdict: results.Worst(b.Findings).Verdict, Findings: b.Findings}
-			points = append(points, &point{cell: c, probe: true, axes: map[string]string{axisModel: "(first probe)"}})
+			c := b.ProbeCell()
+			points = append(points, &point{cell: c, probe: true, axes: map[string]string{axisModel: c.Key}})
 		}
 	}
 	return points

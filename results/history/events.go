@@ -86,20 +86,28 @@ func (c chronicle) record(key eventKey, at sighting, before *sighting, detail st
 	return e
 }
 
+// kindOf leaves the check out, since one fault trips different ones from night to night.
+func kindOf(f results.Finding) eventKey {
+	kind := eventKey{verdict: f.Verdict, waived: f.Waived}
+	if f.Verdict == results.Slower {
+		kind.check = f.Check
+	}
+	return kind
+}
+
+func (k eventKey) sameFault(f results.Finding) bool {
+	f.Waived = k.waived
+	return kindOf(f) == k
+}
+
 // addFailures starts an event for each finding that the cell did not have
 // already. A failure ends only on a night that could have shown it.
 func (c chronicle) addFailures(t *track) {
 	open := map[eventKey]*Event{}
 	var before *sighting
 	for i, s := range t.sightings {
-		seen := map[eventKey]bool{}
 		for _, f := range s.cell.Findings {
-			// One fault trips different checks from night to night.
-			kind := eventKey{verdict: f.Verdict}
-			if f.Verdict == results.Slower {
-				kind.check = f.Check
-			}
-			if seen[kind] = true; open[kind] == nil {
+			if kind := kindOf(f); open[kind] == nil {
 				open[kind] = c.record(eventKey{verdict: f.Verdict, check: f.Check, waived: f.Waived}, s, before, f.Detail)
 				open[kind].failing++
 			}
@@ -108,7 +116,8 @@ func (c chronicle) addFailures(t *track) {
 			continue
 		}
 		for kind, e := range open {
-			if !seen[kind] {
+			// A fault whose waiver came or went has not ended.
+			if !slices.ContainsFunc(s.cell.Findings, kind.sameFault) {
 				e.failing, e.recovered = e.failing-1, max(e.recovered, s.night)
 				delete(open, kind)
 			}
@@ -130,7 +139,7 @@ func (c chronicle) addSteps(t *track, metric string, comparisons int) {
 	start := 0
 	for i := 1; i < len(logs); i++ {
 		s, earlier, later := sightings[i], logs[max(start, i-levelNights):i], logs[i:min(len(logs), i+levelNights)]
-		old, limit := median(earlier), -math.Log(1-cmp.Or(c.runs[s.night].Slower, defaultSlower))
+		old, limit := median(earlier), -math.Log(1-cmp.Or(c.runs[s.night].Slower, results.DefaultSlower))
 		change, lasting := logs[i]-old, median(later)-old
 		theirs := max(n.deviation, ownNoise(sightings[i-1].cell.Speed(metric))) * medianNoise(len(earlier))
 		sudden := math.Abs(change)-limit > oneNight*math.Hypot(max(n.deviation, ownNoise(s.cell.Speed(metric))), theirs)
@@ -151,9 +160,6 @@ func (c chronicle) addSteps(t *track, metric string, comparisons int) {
 		e.Ratio = math.Exp((math.Log(cmp.Or(e.Ratio, 1))*(cells-1) + change) / cells)
 	}
 }
-
-// defaultSlower is the limit for a run that states none.
-const defaultSlower = 0.05
 
 func foundSlower(c *results.Cell, metric string) bool {
 	return slices.ContainsFunc(c.Findings, func(f results.Finding) bool { return f.Verdict == results.Slower && f.Check == metric })

@@ -59,7 +59,7 @@ func (m machine) nights(n int) []*results.Run {
 func judged(past []*results.Run, tonight *results.Run) bool {
 	for i := range tonight.Cells {
 		c := &tonight.Cells[i]
-		c.Findings, c.Notes = JudgeSpeed(past, c, 0.05, 2*len(tonight.Cells))
+		c.Findings, c.Notes = JudgeSpeed(past, c, 1, 0.05, 2*len(tonight.Cells))
 	}
 	tonight.Judge()
 	return tonight.Verdict == results.Rejected

@@ -60,8 +60,6 @@ type sighting struct {
 	cell         *results.Cell
 }
 
-const probeKey = "(first probe)"
-
 // Trace follows each cell through the runs, which are oldest first.
 func Trace(runs []*results.Run) *History {
 	h := &History{Nights: []Night{}, Events: []*Event{}}
@@ -119,7 +117,7 @@ func (h *History) follow(runs []*results.Run) []*track {
 		}
 		for at, b := range run.Builds {
 			if len(b.Findings) > 0 || !run.Finished.IsZero() {
-				see(sighting{night, at, &results.Cell{Key: probeKey, Verdict: results.Worst(b.Findings).Verdict, Findings: b.Findings}}, "")
+				see(sighting{night, at, b.ProbeCell()}, "")
 			}
 		}
 	}

@@ -24,7 +24,7 @@ func store(t *testing.T, dir string, run *results.Run) {
 	}
 }
 
-func TestLoad(t *testing.T) {
+func TestScan(t *testing.T) {
 	dir, m := t.TempDir(), newMachine(1, 0, 1)
 	for i, name := range []string{"z", "damaged", "m"} {
 		store(t, filepath.Join(dir, name), m.night(i, 1))
@@ -34,12 +34,16 @@ func TestLoad(t *testing.T) {
 		t.Fatal(err)
 	}
 	for folder, want := range map[string][]string{"": {"z", "m"}, "m": {"m"}, "absent": nil} {
-		runs, err := Load(filepath.Join(dir, folder))
+		runs, _, err := Scan(filepath.Join(dir, folder))
 		if err != nil || !slices.EqualFunc(runs, want, func(r *results.Run, name string) bool { return r.Dir == filepath.Join(dir, name) }) {
 			t.Errorf("%q: got %v, %v; want %v", folder, runs, err, want)
 		}
 	}
-	whole, _ := Load(dir)
+	var whole []*results.Run
+	for _, name := range []string{"z", "m"} {
+		run, _ := results.Open(filepath.Join(dir, name))
+		whole = append(whole, run)
+	}
 	if brief, unreadable, _ := Scan(dir); len(unreadable) != 1 || !reflect.DeepEqual(Trace(brief), Trace(whole)) {
 		t.Errorf("unreadable: %v, history: %+v", unreadable, Trace(brief))
 	}
@@ -47,10 +51,10 @@ func TestLoad(t *testing.T) {
 
 func TestCounterpart(t *testing.T) {
 	run := &results.Run{Manifest: results.Manifest{Builds: []results.Build{{Name: "a"}, {Name: "b"}}}}
-	if Counterpart(run, "b") != "b" || Counterpart(run, "c") != "" {
+	if Counterpart(run, "b", 2) != "b" || Counterpart(run, "c", 1) != "" {
 		t.Error("among several builds, only the name pairs")
 	}
-	if run.Builds = run.Builds[:1]; Counterpart(run, "c") != "a" {
+	if run.Builds = run.Builds[:1]; Counterpart(run, "c", 1) != "a" || Counterpart(run, "c", 2) != "" {
 		t.Error("a lone build stands for any")
 	}
 }
@@ -91,6 +95,17 @@ func TestFirstBadRuns(t *testing.T) {
 	}
 	if ratio := *h.Nights[2].Builds[0].PP / *h.Nights[1].Builds[0].PP; math.Abs(ratio-1) > 0.03 {
 		t.Errorf("the failure of the fastest cell moved the night's speed by %g", ratio)
+	}
+}
+
+func TestTheNightOnWhichAWaiverEndsIsAnEvent(t *testing.T) {
+	runs := newMachine(1, 0, 1).nights(3)
+	for i, waived := range []string{"known", ""} {
+		runs[i+1].Cells[0].Findings = []results.Finding{{Verdict: results.Suspect, Waived: waived}}
+		runs[i+1].Judge()
+	}
+	if e := Trace(runs).Events; len(e) != 2 || e[1].Run != "night2" || e[1].Waived != "" || e[0].Ended != "" {
+		t.Errorf("got %q", describe(Trace(runs)))
 	}
 }
 

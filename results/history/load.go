@@ -15,24 +15,12 @@ import (
 	"github.com/llamaqual/llamaqual/results"
 )
 
-// Load returns the runs in dir's subfolders, oldest first, passing over those
-// that cannot be read. A folder that is itself a run gives just that, and a
-// missing one gives none.
-func Load(dir string) ([]*results.Run, error) {
-	runs, _, err := scan(dir, results.Open)
-	return runs, err
-}
-
-// Scan is Load with only as much of each cell as Trace needs. It also says why each run that it passed over is unreadable.
+// Scan returns the runs in dir's subfolders, oldest first, as [results.OpenBrief]
+// reads them, and says why each that it passed over is unreadable. A folder that
+// is itself a run gives just that, and a missing one gives none.
 func Scan(dir string) (runs []*results.Run, unreadable []error, err error) {
-	return scan(dir, results.OpenBrief)
-}
-
-type opener func(dir string) (*results.Run, error)
-
-func scan(dir string, open opener) (runs []*results.Run, unreadable []error, err error) {
 	if results.IsRun(dir) {
-		run, err := open(dir)
+		run, err := results.OpenBrief(dir)
 		if err != nil {
 			return nil, nil, err
 		}
@@ -42,7 +30,7 @@ func scan(dir string, open opener) (runs []*results.Run, unreadable []error, err
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, nil, err
 	}
-	runs, unreadable = openAll(runFolders(dir, entries), open)
+	runs, unreadable = openAll(runFolders(dir, entries))
 	runs = slices.DeleteFunc(runs, func(r *results.Run) bool { return r == nil })
 	slices.SortStableFunc(runs, func(a, b *results.Run) int { return a.Started.Compare(b.Started) })
 	return runs, slices.DeleteFunc(unreadable, func(err error) bool { return err == nil }), nil
@@ -66,14 +54,14 @@ func runFolders(dir string, entries []fs.DirEntry) []string {
 	return folders
 }
 
-func openAll(folders []string, open opener) ([]*results.Run, []error) {
+func openAll(folders []string) ([]*results.Run, []error) {
 	runs, errs := make([]*results.Run, len(folders)), make([]error, len(folders))
 	turns := make(chan struct{}, runtime.GOMAXPROCS(0))
 	var wg sync.WaitGroup
 	for i, folder := range folders {
 		turns <- struct{}{}
 		wg.Go(func() {
-			runs[i], errs[i] = open(folder)
+			runs[i], errs[i] = results.OpenBrief(folder)
 			<-turns
 		})
 	}
@@ -81,13 +69,13 @@ func openAll(folders []string, open opener) ([]*results.Run, []error) {
 	return runs, errs
 }
 
-// Counterpart names the build in an earlier run that stands for tonight's
-// build: the one of the same name, else the run's only one, else "".
-func Counterpart(run *results.Run, build string) string {
+// Counterpart names the build in an earlier run that stands for one of tonight's so
+// many builds: that of the same name, else its only one if tonight's is alone too, else "".
+func Counterpart(run *results.Run, build string, builds int) string {
 	switch {
 	case slices.ContainsFunc(run.Builds, func(b results.Build) bool { return b.Name == build }):
 		return build
-	case len(run.Builds) == 1:
+	case len(run.Builds) == 1 && builds == 1:
 		return run.Builds[0].Name
 	}
 	return ""

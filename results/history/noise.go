@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	moremath "github.com/aclements/go-moremath/stats"
+	"github.com/montanaflynn/stats"
 
 	"github.com/llamaqual/llamaqual/results"
 )
@@ -75,8 +76,8 @@ func medianNoise(n int) float64 {
 	return math.Sqrt(math.Pi / 2 / (float64(n) + 0.5))
 }
 
+// median takes at least one value.
 func median(values []float64) float64 {
-	sorted := slices.Clone(values)
-	slices.Sort(sorted)
-	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
+	m, _ := stats.Median(values)
+	return m
 }

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"math"
 	"path/filepath"
-	"slices"
 
 	"github.com/llamaqual/llamaqual/results"
 )
@@ -12,10 +11,7 @@ import (
 // levelNights is how many nights in a row make a level of speed.
 const levelNights = 5
 
-var (
-	metrics     = []string{"pp", "tg"}
-	metricNames = map[string]string{"pp": "prompt processing", "tg": "generation"}
-)
+var metrics = []string{"pp", "tg"}
 
 // A reading is one speed of one cell on one night.
 type reading struct {
@@ -27,13 +23,13 @@ type reading struct {
 // JudgeSpeed holds tonight's pp and tg against the earlier qualified runs in
 // past, oldest first. It returns a Slower finding for each speed that is shown
 // to have lost more than the share slower, and notes on what noise could hide.
-// False alarms are controlled over the given number of comparisons.
+// False alarms are controlled over the given number of comparisons. builds is as for [Counterpart].
 //
 // The standard is the best level that the cell has kept up, not last night's
 // speed, so small losses add up until they are caught. A qualified night whose
 // loss was waived, or not held to this limit, sets the standard anew.
-func JudgeSpeed(past []*results.Run, tonight *results.Cell, slower float64, comparisons int) (findings []results.Finding, notes []string) {
-	cells := counterparts(past, tonight)
+func JudgeSpeed(past []*results.Run, tonight *results.Cell, builds int, slower float64, comparisons int) (findings []results.Finding, notes []string) {
+	cells := counterparts(past, tonight, builds)
 	for _, metric := range metrics {
 		own := tonight.Speed(metric)
 		var series []reading
@@ -58,10 +54,10 @@ func JudgeSpeed(past []*results.Run, tonight *results.Cell, slower float64, comp
 		switch {
 		case loss(change+held.luck+margin) > slower:
 			findings = append(findings, results.Finding{Check: metric, Verdict: results.Slower, Detail: fmt.Sprintf(
-				"%s (%s) is %.1f%% slower than %s (at least %.1f%%, allowing for noise between nights)",
-				metric, metricNames[metric], 100*loss(change), held, 100*loss(change+held.luck+margin))})
-		case change+held.luck-margin > math.Log(2):
-			notes = append(notes, metric+" is more than 2 times the earlier runs'; make sure that it still does the same work")
+				"%s is %.1f%% slower than %s (at least %.1f%%, allowing for noise between nights)",
+				results.SpeedName(metric), 100*loss(change), held, 100*loss(change+held.luck+margin))})
+		case change+held.luck-margin > math.Log(results.ImplausibleGain):
+			notes = append(notes, fmt.Sprintf("%s is more than %g times the earlier runs'; make sure that it still does the same work", metric, results.ImplausibleGain))
 		case loss(change+held.luck-margin) > slower:
 			// Coarse steps let cells share a footnote.
 			notes = append(notes, fmt.Sprintf("noise between nights could hide a loss of up to %g%% in %s", 5*math.Ceil(20*loss(change+held.luck-margin)), metric))
@@ -71,10 +67,10 @@ func JudgeSpeed(past []*results.Run, tonight *results.Cell, slower float64, comp
 }
 
 // counterparts returns the cell that stands for tonight's in each run, or nil.
-func counterparts(past []*results.Run, tonight *results.Cell) []*results.Cell {
+func counterparts(past []*results.Run, tonight *results.Cell, builds int) []*results.Cell {
 	cells, at := make([]*results.Cell, len(past)), 0
 	for i, run := range past {
-		build := Counterpart(run, tonight.Build)
+		build := Counterpart(run, tonight.Build, builds)
 		// A cell mostly keeps its place from night to night, so the search starts there.
 		for j := range run.Cells {
 			j = (at + j) % len(run.Cells)
@@ -124,7 +120,7 @@ func standard(series []reading, logs []float64, metric string, slower, deviation
 	start := 0
 	for i, r := range series {
 		lost := i > 0 && logs[i] < best.log+math.Log(1-slower)
-		if r.waived(metric) || lost && (r.run.BaselineRun == "" || r.run.Slower > slower) {
+		if r.cell.SlowerWaived(metric) || lost && (r.run.BaselineRun == "" || r.run.Slower > slower) {
 			start = i
 		}
 		from := max(start, i+1-levelNights)
@@ -137,10 +133,4 @@ func standard(series []reading, logs []float64, metric string, slower, deviation
 		best.luck = deviation * medianNoise(levelNights) * math.Sqrt(2*math.Log(levels))
 	}
 	return best
-}
-
-func (r reading) waived(metric string) bool {
-	return slices.ContainsFunc(r.cell.Findings, func(f results.Finding) bool {
-		return f.Verdict == results.Slower && f.Check == metric && f.Waived != ""
-	})
 }

@@ -115,7 +115,7 @@ func TestEachSpeedIsJudgedByItself(t *testing.T) {
 	m := newMachine(1, 0, 1)
 	past, tonight := m.nights(1), m.night(1, 1).Cells[0]
 	tonight.Build, tonight.TG = "renamed", m.samples(25)
-	findings, notes := JudgeSpeed(past, &tonight, 0.05, 2)
+	findings, notes := JudgeSpeed(past, &tonight, 1, 0.05, 2)
 	if len(findings) != 1 || findings[0].Check != "tg" || findings[0].Verdict != results.Slower || !strings.Contains(findings[0].Detail, "in the run night0") {
 		t.Errorf("findings: %v", findings)
 	}
@@ -123,7 +123,7 @@ func TestEachSpeedIsJudgedByItself(t *testing.T) {
 		t.Errorf("notes: %q", notes)
 	}
 	past[0].Cells[0].Verdict = results.Corrupt
-	if findings, _ := JudgeSpeed(past, &tonight, 0.05, 2); findings != nil {
+	if findings, _ := JudgeSpeed(past, &tonight, 1, 0.05, 2); findings != nil {
 		t.Errorf("a failed cell's speed was the standard: %v", findings)
 	}
 }

@@ -25,12 +25,27 @@ func assemble(name string, records []record) (*results.Run, error) {
 		}
 		run.Cells = append(run.Cells, c)
 	}
+	restoreSpreads(run.Cells)
 	addBuilds(run, records, stem(name))
 	addModels(run, records)
 	addSettings(run.Cells)
 	tellApart(run.Cells, records)
 	run.Judge()
 	return run, nil
+}
+
+// restoreSpreads tells a spread that was rounded to zero from the zero that stands for a single repetition: other rows have one.
+func restoreSpreads(cells []results.Cell) {
+	speed := func(c results.Cell) *results.Samples { return cmp.Or(c.PP, c.TG, c.PG, &results.Samples{}) }
+	if !slices.ContainsFunc(cells, func(c results.Cell) bool { return speed(c).Spread != nil }) {
+		return
+	}
+	const fastestRounded = 50 // Above this, two decimals would show a spread of even 0.01%.
+	for _, c := range cells {
+		if s := speed(c); s.Spread == nil && len(s.Samples) == 0 && s.Median < fastestRounded {
+			s.Spread = new(0.0)
+		}
+	}
 }
 
 func stem(file string) string {

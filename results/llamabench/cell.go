@@ -76,17 +76,12 @@ func (r record) checkSettings() error {
 	return nil
 }
 
-var failures = []results.Verdict{
-	results.Crash, results.Hang, results.Fallback, results.Corrupt, results.Drift,
-	results.Slower, results.Error, results.Suspect, results.Skipped,
-}
-
 // judge keeps a failure. A pass comes without its evidence, and so is unchecked like any other row.
 func (r record) judge(c *results.Cell) error {
 	switch v := results.Verdict(strings.ToLower(r.values["verdict"])); {
 	case v == "", v == results.Pass, v == results.Unchecked:
 		c.Verdict = results.Unchecked
-	case slices.Contains(failures, v):
+	case v.Known():
 		c.Verdict = v
 		c.Findings = []results.Finding{{Check: "imported", Verdict: v, Detail: "the file gives this verdict"}}
 	default:

@@ -6,6 +6,7 @@ import (
 	"io"
 	"math"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -82,7 +83,7 @@ func parse(name, text string) (*results.Run, error) {
 			return nil, err
 		case records == nil:
 			records = found
-		case found != nil && len(found) != len(records):
+		case found != nil && !slices.EqualFunc(found, records, sameTest):
 			return nil, errorAt(found[0].line, "these rows are in another format than those at line %d, and are not the same tests; keep each format in a file of its own", records[0].line)
 		}
 	}
@@ -93,6 +94,13 @@ func parse(name, text string) (*results.Run, error) {
 		return nil, errors.New("this is not text in UTF-8, or in UTF-16 with a byte order mark; save it as UTF-8")
 	}
 	return nil, errors.New(`no llama-bench results: expected a Markdown table with "test" and "t/s" columns, or CSV, JSON or SQL rows with "avg_ts"`)
+}
+
+// sameTest reports whether two records have one speed, to the two decimals of Markdown.
+func sameTest(a, b record) bool {
+	x, _ := number(a.values["avg_ts"])
+	y, _ := number(b.values["avg_ts"])
+	return math.Abs(x-y) < 0.01
 }
 
 // fieldName returns the field that a heading of any format stands for.

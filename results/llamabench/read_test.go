@@ -91,6 +91,22 @@ func TestRowsPrintedTwiceCountOnce(t *testing.T) {
 	}
 }
 
+func TestOtherRowsInAnotherFormatAreNotDropped(t *testing.T) {
+	text := header + "\nllama 7B Q4_0,512,0,100\n\n| model | test | t/s |\n|---|---|---|\n| llama 7B Q4_0 | pp512 | 90.00 ± 1.00 |\n"
+	if _, err := Read("x", strings.NewReader(text)); err == nil || !strings.Contains(err.Error(), "not the same tests") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestASpreadRoundedToZeroIsNoLoneSample(t *testing.T) {
+	table := func(spread string) *results.Run {
+		return mustRead(t, "| model | test | t/s |\n|---|---|---|\n| llama 7B Q4_0 | pp512 | 90.00 ± "+spread+" |\n| llama 7B Q4_0 | tg128 | 5.00 ± 0.00 |\n")
+	}
+	if table("0.30").Cells[1].TG.Spread == nil || table("0.00").Cells[1].TG.Spread != nil {
+		t.Error("only the other rows can tell")
+	}
+}
+
 const header = "model_type,n_prompt,n_gen,avg_ts"
 
 func TestRows(t *testing.T) {

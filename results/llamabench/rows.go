@@ -71,6 +71,9 @@ func Rows(run *results.Run) []Row {
 		c := &run.Cells[i]
 		model := models[[2]string{c.Model, c.Quant}]
 		for _, r := range split(c, together || run.Imported) {
+			if c.Case != "" || r.Speed == nil && c.SpeedCounts() {
+				continue // It is none of llama-bench's tests.
+			}
 			r.Values = settingValues(c, model, pinned[c.Build])
 			maps.Copy(r.Values, builds[c.Build])
 			r.describe(model, cmp.Or(c.Time, run.Started))

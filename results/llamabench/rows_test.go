@@ -67,3 +67,10 @@ func TestABackendThatDidNoWorkIsNotNamed(t *testing.T) {
 		}
 	}
 }
+
+func TestWhatIsNoTestIsLeftOut(t *testing.T) {
+	run := &results.Run{Cells: []results.Cell{{Case: "mine", Gen: 64}, {Prompt: 8, Gen: 1, PP: results.Summarize([]float64{1})}}}
+	if run.Judge(); len(Rows(run)) != 1 || Rows(run)[0].Test() != "pp8" {
+		t.Errorf("got %+v", Rows(run))
+	}
+}

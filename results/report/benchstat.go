@@ -18,6 +18,9 @@ func writeBenchstat(w io.Writer, run *results.Run) error {
 	var b strings.Builder
 	for _, build := range run.Builds {
 		fmt.Fprintf(&b, "# %s\n", Plain(strings.TrimSpace("build "+build.Name+" "+build.Stack.Version)))
+		if build.Verdict != results.Qualified && !run.Imported {
+			fmt.Fprintf(&b, "# %s is %s\n", Plain(build.Name), build.Verdict)
+		}
 	}
 	b.WriteString("Unit tokens/s better=higher\n")
 	several := false

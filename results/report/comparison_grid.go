@@ -200,7 +200,9 @@ func conclusion(c *compare.Comparison) string {
 		return fmt.Sprintf("Regression: %s against %s.", strings.Join(regressed, ", "), labels[0])
 	}
 	if !c.Paired() {
-		return fmt.Sprintf("Inconclusive: a column shares no cell with %s. Use --by to set different models or settings side by side.", labels[0])
+		return fmt.Sprintf("Inconclusive: a column shares no judged cell with %s. Use --by to set different models or settings side by side.", labels[0])
+	} else if c.Unfinished {
+		return "Inconclusive: no regression so far, but a run ended before all its cells were judged."
 	}
 	return fmt.Sprintf("No regression: no verdict turned bad, and no loss of more than %s was shown.", limit(c))
 }

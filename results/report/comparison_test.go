@@ -43,7 +43,7 @@ func TestComparisonTable(t *testing.T) {
 	}
 	mustHave(t, compared(t, cleanRun(), "md"), "**No regression", "| geomean | | | +10.0% |")
 	run.Cells = run.Cells[3:6]
-	mustHave(t, compared(t, run, "table"), "Inconclusive: a column shares no cell with release.")
+	mustHave(t, compared(t, run, "table"), "Inconclusive: a column shares no judged cell with release.")
 }
 
 func TestComparisonKeepsTextAsText(t *testing.T) {

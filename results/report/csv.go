@@ -14,11 +14,17 @@ func writeCSV(w io.Writer, run *results.Run) error {
 	rows := [][]string{{
 		"id", "build", "model", "quant", "ngl", "settings", "case", "depth", "prompt", "gen", "verdict",
 		"pp_median", "pp_spread", "tg_median", "tg_spread", "pg_median", "pg_spread", "ttft_ms_median", "ttft_ms_spread",
-		"load_ms", "ctx", "drift", "drift_limit", "check", "detail", "excerpt", "notes",
+		"load_ms", "ctx", "drift", "drift_limit", "check", "detail", "excerpt", "notes", "build_verdict",
 	}}
 	names := settingNames(run)
+	// A build whose cells all pass can still be rejected, by the probe that runs first.
+	outcomes := map[string]results.Outcome{}
+	for _, b := range run.Builds {
+		outcomes[b.Name] = b.Verdict
+	}
 	for i := range run.Cells {
-		rows = append(rows, csvRow(&run.Cells[i], names))
+		c := &run.Cells[i]
+		rows = append(rows, append(csvRow(c, names), string(outcomes[c.Build])))
 	}
 	return csv.NewWriter(w).WriteAll(rows)
 }

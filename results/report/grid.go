@@ -165,3 +165,15 @@ func (g *grid) marks(notes []string) string {
 	}
 	return " [" + strings.Join(marks, ",") + "]"
 }
+
+func (g *grid) dropEmptyColumns() {
+	for i := len(g.columns) - 1; i >= 0; i-- {
+		if slices.ContainsFunc(g.rows, func(row []string) bool { return row[i] != "" }) {
+			continue
+		}
+		g.columns = slices.Delete(g.columns, i, i+1)
+		for j, row := range g.rows {
+			g.rows[j] = slices.Delete(row, i, i+1)
+		}
+	}
+}

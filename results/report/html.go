@@ -155,18 +155,6 @@ func telemetry(run *results.Run) *grid {
 	return all
 }
 
-func (g *grid) dropEmptyColumns() {
-	for i := len(g.columns) - 1; i >= 0; i-- {
-		if slices.ContainsFunc(g.rows, func(row []string) bool { return row[i] != "" }) {
-			continue
-		}
-		g.columns = slices.Delete(g.columns, i, i+1)
-		for j, row := range g.rows {
-			g.rows[j] = slices.Delete(row, i, i+1)
-		}
-	}
-}
-
 func reading(format string, v *float64) string {
 	if v == nil {
 		return ""

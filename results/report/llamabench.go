@@ -107,7 +107,7 @@ func jsonValue(f llamabench.Field, value string) string {
 	switch {
 	case f.Kind == llamabench.Text:
 		quoted, _ := json.Marshal(value) // A string always encodes.
-		return string(quoted)
+		return plainJSON(quoted)
 	case f.Kind == llamabench.Bool && value != "-1":
 		return strconv.FormatBool(value != "0")
 	}

@@ -56,6 +56,7 @@ func TestEscapes(t *testing.T) {
 		{plainLines("a\r\nb"), "a\\r\nb"},
 		{markdown("Q4_K_M _a_ <b> $x$ ~y~"), `Q4_K_M \_a\_ &lt;b&gt; \$x\$ \~y\~`},
 		{spreadsheet(" =A1"), "' =A1"}, {spreadsheet("@x"), "'@x"}, {spreadsheet("-2+3"), "'-2+3"}, {spreadsheet("a=b"), "a=b"},
+		{spreadsheet("a;=1+1;"), "a;'=1+1;"}, {plainJSON([]byte("\"é\u009b\u202e\"\n")), `"é\u009b\u202e"` + "\n"},
 	} {
 		if test[0] != test[1] {
 			t.Errorf("got %q, want %q", test[0], test[1])

@@ -23,15 +23,14 @@ func TerminalWidth(w io.Writer) int {
 
 // Table lays out rows of text to fit w, leaving out any column that is empty.
 func Table(w io.Writer, header []string, rows [][]string) string {
-	g := &grid{rows: make([][]string, len(rows))}
-	for i, title := range header {
-		if slices.ContainsFunc(rows, func(row []string) bool { return row[i] != "" }) {
-			g.columns = append(g.columns, column{title: title})
-			for j, row := range rows {
-				g.rows[j] = append(g.rows[j], row[i])
-			}
-		}
+	g := &grid{}
+	for _, title := range header {
+		g.columns = append(g.columns, column{title: title})
 	}
+	for _, row := range rows {
+		g.rows = append(g.rows, slices.Clone(row))
+	}
+	g.dropEmptyColumns()
 	return g.terminal(TerminalWidth(w))
 }
 

@@ -1,6 +1,8 @@
 package report
 
 import (
+	"fmt"
+	"regexp"
 	"strconv"
 	"strings"
 	"unicode"
@@ -11,8 +13,25 @@ import (
 func Plain(s string) string {
 	var b strings.Builder
 	for _, r := range s {
-		if unicode.IsControl(r) || unicode.In(r, unicode.Bidi_Control, unicode.Zl, unicode.Zp) {
+		if isControl(r) {
 			b.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
+		} else {
+			b.WriteRune(r)
+		}
+	}
+	return b.String()
+}
+
+func isControl(r rune) bool {
+	return unicode.IsControl(r) || unicode.In(r, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
+}
+
+// plainJSON escapes the control characters that JSON itself lets stand.
+func plainJSON(data []byte) string {
+	var b strings.Builder
+	for _, r := range string(data) {
+		if r > '~' && isControl(r) {
+			fmt.Fprintf(&b, `\u%04x`, r)
 		} else {
 			b.WriteRune(r)
 		}
@@ -60,11 +79,8 @@ func markdown(s string) string {
 	return b.String()
 }
 
+// Where a comma is the decimal mark, spreadsheets split a line at its semicolons.
+var formulaStart = regexp.MustCompile(`^([\s\p{Zs}]*[=+\-@])|(;)("?[=+\-@])`)
+
 // spreadsheet returns s so that no spreadsheet takes it for a formula.
-func spreadsheet(s string) string {
-	s = Plain(s)
-	if first := strings.TrimSpace(s); first != "" && strings.ContainsRune("=+-@", rune(first[0])) {
-		return "'" + s
-	}
-	return s
-}
+func spreadsheet(s string) string { return formulaStart.ReplaceAllString(Plain(s), "$2'$1$3") }

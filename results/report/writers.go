@@ -24,9 +24,20 @@ func (all writers[T]) write(w io.Writer, value T, format string) error {
 
 // JSON writes any value as all JSON reports are written.
 func JSON(w io.Writer, value any) error {
-	encoder := json.NewEncoder(w)
-	encoder.SetIndent("", "  ")
-	return encoder.Encode(value)
+	data, err := json.MarshalIndent(value, "", "  ")
+	if err == nil {
+		_, err = fmt.Fprintln(w, plainJSON(data))
+	}
+	return err
+}
+
+// JSONLine writes a value as one line.
+func JSONLine(w io.Writer, value any) error {
+	data, err := json.Marshal(value)
+	if err == nil {
+		_, err = fmt.Fprintln(w, plainJSON(data))
+	}
+	return err
 }
 
 func asJSON[T any](w io.Writer, value T) error { return JSON(w, value) }

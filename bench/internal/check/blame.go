@@ -117,6 +117,10 @@ func weigh(x *Exchange, f *results.Finding) Ruling {
 		f.Verdict = results.Suspect
 		f.Detail += fmt.Sprintf("; the reference's output is bad too (%s), so look at the model file or the engine version", o.Symptoms[0].Check)
 		return Ruling{Finding: f}
+	case o.missesToo(x) && o.RightBefore:
+		f.Verdict = results.Suspect
+		f.Detail += "; the earlier run had it right, and this build misses it on the CPU too, so look at the engine version"
+		return Ruling{Finding: f}
 	case o.missesToo(x):
 		return Ruling{Missed: true}
 	case o.Departure != nil:
@@ -124,6 +128,10 @@ func weigh(x *Exchange, f *results.Finding) Ruling {
 		return Ruling{Finding: f}
 	case o.Final, !o.Followed && (results.NeverHealthy(f.Check) || !o.parted(x)):
 		f.Detail += "; the reference has no such fault"
+		return Ruling{Finding: f}
+	case !o.Followed && x.Visible():
+		f.Verdict = results.Error
+		f.Detail += "; the reference has no such fault, but chose another token before it, and cannot be led along an image or half characters"
 		return Ruling{Finding: f}
 	}
 	// The build parted from the reference at a near tie, and went on as the reference would have.

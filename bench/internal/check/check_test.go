@@ -99,9 +99,11 @@ func TestBlame(t *testing.T) {
 		"a miss on both":                 {Exchange{Symptoms: miss, Opinion: &Opinion{Symptoms: miss, Departure: &Departure{}}}, missed},
 		"the user's case missed on both": {Exchange{Symptoms: miss, Own: true, Opinion: &Opinion{Symptoms: miss}}, results.Suspect},
 		"an unlikely token":              {Exchange{Symptoms: miss, Opinion: &Opinion{Departure: &Departure{Gap: 9}}}, results.Corrupt},
+		"a loop that cannot be followed": {Exchange{Symptoms: loop, Opinion: &Opinion{Reply: engine.Reply{Tokens: []int{2}}}}, results.Error},
+		"a new miss on both":             {Exchange{Symptoms: miss, Opinion: &Opinion{Symptoms: miss, RightBefore: true}}, results.Suspect},
 		"a loop after a near tie":        {Exchange{Symptoms: loop, Opinion: &Opinion{Followed: true}}, none},
 	} {
-		test.x.Reply = &engine.Reply{}
+		test.x.Reply = &engine.Reply{Tokens: []int{1}}
 		ruling, got := Rule(&test.x, "no time"), none
 		if ruling.Finding != nil {
 			got = ruling.Finding.Verdict

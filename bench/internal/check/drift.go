@@ -14,6 +14,8 @@ type Trace struct {
 	// Prompt has the places at the end of a batch, and Gen those after a single token.
 	Prompt []engine.Step `json:"prompt"`
 	Gen    []engine.Step `json:"gen"`
+	// Wrong marks a reference's trace whose own reply, left to itself, had symptoms.
+	Wrong bool `json:"wrong,omitempty"`
 }
 
 // The limits on drift, in nats. docs/checks.md says how they were set.

@@ -54,6 +54,8 @@ type Opinion struct {
 	Departure *Departure `json:"departure,omitempty"`
 	// Final marks a stored reply that stands as right, with no engine to weigh near ties.
 	Final bool `json:"final,omitempty"`
+	// RightBefore is set if the stored run that this opinion stands in for had the answer right.
+	RightBefore bool `json:"right_before,omitempty"`
 	// Followed is set if the reference weighed every one of the build's tokens up to there, or to the end.
 	Followed bool `json:"followed,omitempty"`
 }
@@ -63,6 +65,11 @@ type Departure struct {
 	Index int `json:"index"`
 	// Gap is how far it lies below the reference's choice, in nats, at least.
 	Gap float64 `json:"gap"`
+}
+
+// Primer returns the request that has the engine read the Primed tokens.
+func (x *Exchange) Primer() engine.Request {
+	return engine.Request{Tokens: x.Request.Tokens[:x.Primed], Generate: 1, Cache: true}
 }
 
 // HasAllTokens reports whether the reply gives the id of every token that was generated.

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"al.essio.dev/pkg/shellescape"
+
 	"github.com/llamaqual/llamaqual/engine"
 	"github.com/llamaqual/llamaqual/results"
 )
@@ -108,13 +110,11 @@ func aroundHome(text string) []string {
 	return strings.Split(regexp.MustCompile(regexp.QuoteMeta(home)+`([/\\:;]|$)`).ReplaceAllString(text, mark+"$1"), mark)
 }
 
-var plainWord = regexp.MustCompile(`^[\w./:=,+-]+$`)
-
 func shellWord(text string) string {
 	parts := aroundHome(text)
 	for i, part := range parts {
-		if !plainWord.MatchString(part) && (part != "" || text == "") {
-			parts[i] = "'" + strings.ReplaceAll(part, "'", `'\''`) + "'"
+		if part != "" || text == "" {
+			parts[i] = shellescape.Quote(part)
 		}
 	}
 	return strings.Join(parts, `"$HOME"`)

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/llamaqual/llamaqual/engine"
 	"github.com/llamaqual/llamaqual/matrix"
 	"github.com/llamaqual/llamaqual/results"
 )
@@ -17,7 +18,7 @@ const allForeign = "the other backends' switches together"
 
 func (q *Inquiry) controlCPU(ctx context.Context) {
 	if len(q.Setup.GPUs) > 0 {
-		cpu := matrix.Toggle{Options: options{"device": "none", "override_tensor": "none"}}
+		cpu := matrix.Toggle{Options: engine.OnCPU()}
 		q.experiment(ctx, "control", "the CPU", Trial{Change: cpu}, q.needed)
 	}
 }

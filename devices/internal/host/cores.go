@@ -18,8 +18,15 @@ func read(root fs.FS, name string) string {
 // linuxCores starts from the number of logical processors, which stands if the
 // kernel's files are missing.
 func linuxCores(root fs.FS, logical int) int {
+	_, rest, _ := strings.Cut(read(root, "proc/self/status"), "Cpus_allowed_list:")
+	list, _, _ := strings.Cut(rest, "\n")
+	cpus, efficient := expand(list), expand(read(root, "sys/devices/cpu_atom/cpus"))
+	// llama.cpp leaves Intel's efficiency cores out, as each step would wait for them.
+	if fast := slices.DeleteFunc(slices.Clone(cpus), func(cpu int) bool { return slices.Contains(efficient, cpu) }); len(fast) > 0 {
+		cpus = fast
+	}
 	cores := map[string]bool{}
-	for _, cpu := range allowedCPUs(root) {
+	for _, cpu := range cpus {
 		if siblings := read(root, fmt.Sprintf("sys/devices/system/cpu/cpu%d/topology/thread_siblings_list", cpu)); siblings != "" {
 			cores[siblings] = true
 		}
@@ -31,10 +38,8 @@ func linuxCores(root fs.FS, logical int) int {
 	return max(1, int(min(float64(logical), quota(root))))
 }
 
-// allowedCPUs expands the affinity list, such as "0-3,8".
-func allowedCPUs(root fs.FS) []int {
-	_, rest, _ := strings.Cut(read(root, "proc/self/status"), "Cpus_allowed_list:")
-	list, _, _ := strings.Cut(rest, "\n")
+// expand lists the processors of a list such as "0-3,8".
+func expand(list string) []int {
 	var cpus []int
 	for span := range strings.SplitSeq(strings.TrimSpace(list), ",") {
 		var first, last int

@@ -2,6 +2,7 @@ package host
 
 import (
 	"fmt"
+	"path"
 	"testing"
 	"testing/fstest"
 )
@@ -14,6 +15,7 @@ func TestCoresObeyAffinityAndQuota(t *testing.T) {
 	}{
 		{"two threads a core", "0-15", "0::/", nil, 8},
 		{"affinity", "0-2,8,15", "0::/", nil, 4},
+		{"efficiency cores", "0-7", "0::/", map[string]string{"../../devices/cpu_atom/cpus": "6-7"}, 6},
 		{"no affinity list", "", "0::/", nil, 16},
 		{"a parent's quota", "0-15", "0::/a/b", map[string]string{"a/b/cpu.max": "max 100000", "a/cpu.max": "350000 100000"}, 3},
 		{"less than a core", "0-15", "0::/", map[string]string{"cpu.max": "50000 100000"}, 1},
@@ -28,7 +30,7 @@ func TestCoresObeyAffinityAndQuota(t *testing.T) {
 			root[fmt.Sprintf("sys/devices/system/cpu/cpu%d/topology/thread_siblings_list", cpu)] = &fstest.MapFile{Data: fmt.Appendf(nil, "%d,%d\n", cpu%8, cpu%8+8)}
 		}
 		for name, text := range c.files {
-			root["sys/fs/cgroup/"+name] = &fstest.MapFile{Data: []byte(text)}
+			root[path.Join("sys/fs/cgroup", name)] = &fstest.MapFile{Data: []byte(text)}
 		}
 		if got := linuxCores(root, 16); got != c.want {
 			t.Errorf("%s: got %d, want %d", c.name, got, c.want)

@@ -2,7 +2,6 @@
 package show
 
 import (
-	"encoding/json"
 	"fmt"
 	"io"
 	"strings"
@@ -50,7 +49,7 @@ func Checked(w io.Writer, checked []saved.Result, jsonLines bool) error {
 	var p page
 	for _, r := range checked {
 		if jsonLines {
-			if err := json.NewEncoder(&p).Encode(r); err != nil {
+			if err := report.JSONLine(&p, r); err != nil {
 				return err
 			}
 			continue
