@@ -37,7 +37,7 @@ test-wine: ## Run the Windows program under Wine (needs wine and mingw-w64)
 	$(GO_TEST) -tags wine -run Wine ./cmd/llamaqual
 
 bench: test-tools test-models ## Measure speed and wall time beside llama-bench; run nothing else meanwhile
-	$(GO_TEST) -timeout 2h -tags real -run '^$$' -bench VersusLlamaBench -benchtime $(or $(ROUNDS),4)x ./cmd/llamaqual
+	$(GO_TEST) -timeout 4h -tags real -run '^$$' -bench VersusLlamaBench -benchtime $(or $(ROUNDS),4)x ./cmd/llamaqual
 
 dist: ## Build the archives and packages into dist/
 	@.ci/install goreleaser

@@ -84,9 +84,12 @@ func BenchmarkVersusLlamaBench(b *testing.B) {
 	}
 	self, _ := os.Executable()
 	for _, test := range []struct{ name, flags string }{
-		{"default", ""}, {"flash", "-fa 1"}, {"depth", "-fa 1 -p 512 -n 32 -d 0,1024,2048,3072,4096 -r 3"},
+		{"default", ""}, {"no-blas", ""}, {"flash", "-fa 1"}, {"depth", "-p 512 -n 32 -d 0,1024,2048,3072,4096 -r 3"},
 	} {
 		b.Run(test.name, func(b *testing.B) {
+			if test.name == "no-blas" {
+				b.Setenv("LD_PRELOAD", withoutBLAS(b))
+			}
 			flags := append([]string{"-m", model, "-o", "json"}, strings.Fields(test.flags)...)
 			enter := func(command ...string) *contender {
 				return &contender{command: slices.Concat(command, flags), speeds: map[string][]float64{}}
@@ -95,7 +98,7 @@ func BenchmarkVersusLlamaBench(b *testing.B) {
 			field := []*contender{theirs, ours}
 			// --precision never stops before three repetitions, so the depth sweep has nothing to gain from it.
 			precise := enter(self, "bench", "--build", tools, "--precision", "10%", "-r", "5")
-			if test.name != "depth" {
+			if test.name == "default" || test.name == "flash" {
 				field = append(field, precise)
 			}
 			for b.Loop() {
@@ -116,12 +119,25 @@ func BenchmarkVersusLlamaBench(b *testing.B) {
 	}
 }
 
+// withoutBLAS returns a library that keeps the build's BLAS backend from registering, as in a build that has none.
+func withoutBLAS(b *testing.B) string {
+	b.Helper()
+	library := filepath.Join(b.TempDir(), "no-blas.so")
+	gcc := exec.Command("gcc", "-shared", "-fPIC", "-o", library, "-x", "c", "-")
+	gcc.Stdin = strings.NewReader("void *ggml_backend_blas_reg(void) { return 0; }")
+	if out, err := gcc.CombinedOutput(); err != nil {
+		b.Fatal(err, string(out))
+	}
+	return library
+}
+
 func compareSpeeds(b *testing.B, theirs, ours *contender) {
 	b.Helper()
 	for name, samples := range theirs.speeds {
 		their, _ := stats.Median(samples)
 		our, _ := stats.Median(ours.speeds[name])
 		spread, _ := stats.StandardDeviationSample(samples)
+		b.Logf("%s: llama-bench %.1f, llamaqual %.1f t/s", name, their, our)
 		b.ReportMetric(our/their, name+"-ratio")
 		b.ReportMetric(100*spread/their, name+"-noise-%")
 	}
