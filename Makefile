@@ -6,7 +6,7 @@ export LLAMAQUAL_TOOLS
 # One package at a time: engines that compete for cores spoil each other's timings.
 GO_TEST = PATH="$$PATH:$$LLAMAQUAL_TOOLS/vulkan-tools/bin:$$LLAMAQUAL_TOOLS/sqlite/bin" go test -p 1
 
-.PHONY: help build demo demo-fault test test-real test-long test-slurm test-wine bench dist lint test-tools test-models
+.PHONY: help build demo demo-fault test test-real test-long test-slurm test-wine bench fuzz dist lint test-tools test-models
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-11s %s\n", $$1, $$2 }' Makefile
@@ -38,6 +38,10 @@ test-wine: ## Run the Windows program under Wine (needs wine and mingw-w64)
 
 bench: test-tools test-models ## Measure speed and wall time beside llama-bench; run nothing else meanwhile
 	$(GO_TEST) -timeout 4h -tags real -run '^$$' -bench VersusLlamaBench -benchtime $(or $(ROUNDS),4)x ./cmd/llamaqual
+
+fuzz: test-tools ## Fuzz each parser for FUZZTIME (default 30s)
+	@grep -r --include '*_test.go' -o '^func Fuzz[A-Za-z]*' . | while IFS=': ' read -r file _ name; do \
+		go test -run '^$$' -fuzz "^$$name$$" -fuzztime $(or $(FUZZTIME),30s) "$$(dirname "$$file")" || exit; done
 
 dist: ## Build the archives and packages into dist/
 	@.ci/install goreleaser
