@@ -60,9 +60,13 @@ func shell(t *testing.T, dir, script string, args ...string) {
 	}
 }
 
-// scaledDown keeps an example to seconds. Those that would run a whole matrix are checked as far as their engine commands.
+// briefly cuts a run down to a second or two on the CPU. Each is also checked as written, as far as its engine commands.
+const briefly = "--ngl 0 --prompt 32 --gen 8 -r 1 --workloads none --slower 99% "
+
+// scaledDown keeps an example to seconds. The selftest has tests of its own.
 var scaledDown = strings.NewReplacer(
-	"llamaqual run ", "llamaqual run --dry-run ", "llamaqual selftest ", "llamaqual selftest --dry-run ",
+	"llamaqual run ", "llamaqual run "+briefly, " --ngl 0,50%,all --prompt 512,8192", "", "gguf --out runs/tonight", "gguf --out runs/another",
+	"llamaqual selftest ", "llamaqual selftest --dry-run ", "shards/tonight/2", "shards/another/2",
 	"-p 512 -n 128 -d 0,4096", "-p 32 -n 8 -d 0,64 -r 1 -t 1", "llamaqual init", "llamaqual init --out new.toml",
 	"shards/tonight/* --out runs/tonight", "shards/tonight/* --out merged",
 	// The runs' speeds are single samples from a busy machine, and must not decide this test.
@@ -94,10 +98,13 @@ func TestTheManualsExamplesRun(t *testing.T) {
 		if !strings.Contains(plan, "[[build]]") {
 			flags = " --build builds/release --build builds/nightly -m 'models/*.gguf'"
 		}
-		shell(t, dir, `printf %s "$1" >example.toml && llamaqual run example.toml --dry-run`+flags, plan)
+		shell(t, dir, `printf %s "$1" >example.toml && llamaqual run example.toml --dry-run`+flags+" && llamaqual run example.toml "+briefly+flags, plan)
 	}
 	slices.Sort(commands)
 	for _, command := range slices.Compact(commands) {
+		if rest, ok := strings.CutPrefix(command, "llamaqual run "); ok {
+			shell(t, dir, "llamaqual run --dry-run "+rest)
+		}
 		shell(t, dir, scaledDown.Replace(command))
 	}
 }
