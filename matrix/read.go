@@ -126,6 +126,8 @@ func explainMalformed(err error, line []byte) string {
 		return "this value has the wrong type; write " + typeAdvice[m[2]]
 	}
 	switch header := bytes.TrimSpace(line); {
+	case bytes.ContainsAny(line, "\u00a0“”‘’"):
+		return "this line has a no-break space or a curly quote, as text copied from a page may; type it again"
 	case bytes.Contains(line, []byte(`\`)) && bytes.Contains(line, []byte(`"`)):
 		return message + ": " + backslashFix
 	case bytes.HasPrefix(header, []byte("[")) && strings.Contains(message, "cannot"):

@@ -71,6 +71,8 @@ var refusals = [][2]string{
 	{`[[model]]|builtin = "probe"|![[model]]|builtin = "probe"`, "its own name"},
 	{`[matrix]|!ngl = "half"`, `"50%"`},
 	{`[matrix]|!promt = 1`, `did you mean "prompt"`},
+	{"[matrix]|!prompt =\u00a064", "no-break space"},
+	{`[matrix]|!ngl = “all”`, "curly quote"},
 	{`[matrix]|!prompt = []`, "give it a value"},
 	{`[matrix]|!prompt = -1`, "from 0 to"},
 	{`[matrix]|!Flash-Attn = "maybe"`, "on, off, auto"},
