@@ -2,9 +2,11 @@ package results
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -28,7 +30,7 @@ func open(dir string, brief bool) (*Run, error) {
 	err = json.Unmarshal(data, &run.Manifest)
 	switch {
 	case run.Format > Format:
-		return nil, fmt.Errorf("%s has format %d, and this llamaqual reads up to %d; upgrade llamaqual", dir, run.Format, Format)
+		return nil, tooNew(dir, run.Format)
 	case err != nil:
 		return nil, fmt.Errorf("%s: %w", path, err)
 	case run.Format < 1 || len(run.Builds) == 0 || run.Imported:
@@ -44,6 +46,30 @@ func open(dir string, brief bool) (*Run, error) {
 	}
 	if err := run.check(); err != nil {
 		return nil, fmt.Errorf("%s is damaged: %w", dir, err)
+	}
+	run.Judge()
+	return run, nil
+}
+
+func tooNew(name string, format int) error {
+	return fmt.Errorf("%s has format %d, and this llamaqual reads up to %d; upgrade llamaqual", name, format, Format)
+}
+
+// ReadReport reads and judges a run that was written out as one JSON document. The name is for messages.
+func ReadReport(name string, r io.Reader) (*Run, error) {
+	run := &Run{}
+	err := json.NewDecoder(io.LimitReader(r, maxFileBytes)).Decode(run)
+	switch {
+	case run.Format > Format:
+		return nil, tooNew(name, run.Format)
+	case err == nil && run.Cells == nil:
+		return nil, fmt.Errorf("%s has no cells", name)
+	}
+	for i := range run.Cells {
+		err = cmp.Or(err, checkVerdicts(append([]Finding{{Verdict: run.Cells[i].Verdict}}, run.Cells[i].Findings...)))
+	}
+	if err = cmp.Or(err, run.check()); err != nil {
+		return nil, fmt.Errorf("%s is damaged, or over %d GiB: %w", name, maxFileBytes>>30, err)
 	}
 	run.Judge()
 	return run, nil

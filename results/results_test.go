@@ -128,3 +128,10 @@ func TestDiffStacks(t *testing.T) {
 		t.Errorf("got %+v", d)
 	}
 }
+
+func TestALibrarysVersionsShareARow(t *testing.T) {
+	diffs := DiffStacks(Stack{Files: map[string]string{"libggml.so.0.9.4": "a"}}, Stack{Files: map[string]string{"libggml.so.0.12.0": "b"}})
+	if len(diffs) != 1 || diffs[0].Fact != "file libggml.so" {
+		t.Errorf("got %v", diffs)
+	}
+}

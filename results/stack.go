@@ -2,6 +2,7 @@ package results
 
 import (
 	"maps"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -82,7 +83,7 @@ func (s Stack) facts() map[string]string {
 		// The kernel's total moves by a few pages from one boot to the next.
 		facts["memory"] = strconv.FormatInt((s.MemoryBytes+1<<29)>>30, 10) + " GiB"
 	}
-	for kind, named := range map[string]map[string]string{"file": s.Files, "library": s.Libraries, "env": s.Env, "model": s.Models} {
+	for kind, named := range map[string]map[string]string{"file": unversioned(s.Files), "library": s.Libraries, "env": s.Env, "model": s.Models} {
 		for name, value := range named {
 			// An empty variable is not an absent one: it can hide every GPU.
 			if value == "" {
@@ -97,4 +98,18 @@ func (s Stack) facts() map[string]string {
 		facts[d.Name+" runtime"] = d.Runtime
 	}
 	return facts
+}
+
+var libraryVersion = regexp.MustCompile(`\.so[.\d]+$`)
+
+// unversioned lets libggml.so.0.9.4 pair with libggml.so.0.12.0, unless one build has both.
+func unversioned(files map[string]string) map[string]string {
+	plain := map[string]string{}
+	for name, hash := range files {
+		plain[libraryVersion.ReplaceAllString(name, ".so")] = hash
+	}
+	if len(plain) < len(files) {
+		return files
+	}
+	return plain
 }

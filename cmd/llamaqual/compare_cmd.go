@@ -11,7 +11,7 @@ import (
 )
 
 type compareCmd struct {
-	Sources []string `arg:"" name:"run" help:"Runs' folders or llama-bench files, the base first. With one, its builds are compared."`
+	Sources []string `arg:"" name:"run" help:"Runs' folders, their JSON reports or llama-bench files, the base first. With one, its builds are compared."`
 	By      string   `placeholder:"AXIS" help:"What forms the columns: run, build, host, model, quant, ngl, depth or any setting."`
 	Slower  string   `default:"5%" help:"The loss of speed that is a regression."`
 	Format  string   `default:"table" help:"One of ${comparisons}."`
@@ -33,7 +33,7 @@ func (cmd *compareCmd) Run(c console) error {
 	inputs := make([]compare.Input, len(cmd.Sources))
 	for i, source := range cmd.Sources {
 		inputs[i].Label = filepath.Base(source)
-		if inputs[i].Run, err = load(source); err != nil {
+		if inputs[i].Run, err = c.load(source); err != nil {
 			return err
 		}
 	}
@@ -46,10 +46,10 @@ func (cmd *compareCmd) Run(c console) error {
 		return err
 	case comparison.Regressed():
 		return rejected
+	case comparison.Unfinished:
+		return inconclusive
 	case !comparison.Paired():
 		c.complain(errors.New("a column has no judged cell in common with the first"))
-		return inconclusive
-	case comparison.Unfinished:
 		return inconclusive
 	}
 	return nil

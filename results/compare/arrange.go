@@ -117,7 +117,8 @@ func (c *Comparison) addRows(group []*point) {
 		for i, p := range group {
 			if p != nil {
 				row.Fields = maps.Clone(p.axes)
-				row.Entries[i] = &Entry{ID: p.cell.ID, Verdict: p.cell.Verdict, Speed: p.speed(metric), Notes: p.cell.Notes, point: p}
+				row.Entries[i] = &Entry{ID: p.cell.ID, Verdict: p.cell.Verdict, Speed: p.speed(metric), Notes: p.cell.Notes, point: p,
+					Detail: results.Worst(p.cell.Findings).Detail, NotRun: p.cell.Pending && p.cell.Verdict == results.Error}
 			}
 		}
 		delete(row.Fields, c.By)

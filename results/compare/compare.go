@@ -42,6 +42,8 @@ type Comparison struct {
 	Rows []Row    `json:"rows"`
 	// Stacks has the facts that differ, and any settings that the pairing passed over.
 	Stacks []results.Difference `json:"stacks"`
+	// Common has the facts about the machine and the engine on which all columns agree.
+	Common map[string]string `json:"common,omitempty"`
 	// Odd has the hosts that stand out, in a comparison of three or more by host.
 	Odd []Odd `json:"odd,omitempty"`
 	// Unfinished is set if some cell had not run when its run ended.
@@ -71,6 +73,9 @@ type Row struct {
 type Entry struct {
 	ID      string          `json:"id"`
 	Verdict results.Verdict `json:"verdict"`
+	// Detail is that of the finding behind the verdict. NotRun is set if the run ended before it could give one.
+	Detail string `json:"detail,omitempty"`
+	NotRun bool   `json:"not_run,omitempty"`
 	// Speed is nil for a failed cell, even if it was timed.
 	Speed *results.Samples `json:"speed,omitempty"`
 	// Change is nil unless both this column and the first have a speed.
@@ -177,6 +182,7 @@ func Runs(inputs []Input, opts Options) (*Comparison, error) {
 	}
 	c.judge()
 	c.diffStacks(points)
+	c.noteCommon(points)
 	c.explainOdd()
 	return c, nil
 }

@@ -131,6 +131,11 @@ func TestSummaries(t *testing.T) {
 	if want := map[string]string{"model": "wren", "quant": "Q4_K_M", "depth": "0", "prompt": "512", "gen": "128"}; !maps.Equal(c.Rows[0].Fields, want) {
 		t.Errorf("fields %v", c.Rows[0].Fields)
 	}
+	twins := []*results.Run{runOf(cell("a", 8, 1, 1)), runOf(cell("a", 8, 1, 1))}
+	twins[0].Builds[0].Stack, twins[1].Builds[0].Stack = results.Stack{CPU: "Zen", OS: "Linux"}, results.Stack{CPU: "Zen", OS: "Windows"}
+	if got := mustCompare(t, Options{}, twins...).Common; !maps.Equal(got, map[string]string{"cpu": "Zen"}) {
+		t.Errorf("in common: %v", got)
+	}
 	gpu := runOf(cell("cuda", 512, 4000, 100))
 	gpu.Builds[0].Stack.Devices = []results.Device{{Name: "CUDA0"}}
 	if mustCompare(t, Options{}, runOf(cell("cpu", 512, 100, 10)), gpu).Rows[0].Entries[1].Change.Implausible {
@@ -235,6 +240,10 @@ func TestRetestsDecideOnlyAgainstTheirBaseline(t *testing.T) {
 	cleared, confirmed := retested(60, 1, results.Pass), retested(94, 0.8, results.Slower)
 	if mustCompare(t, Options{}, cleared).Regressed() || !mustCompare(t, Options{}, confirmed).Regressed() {
 		t.Error("the first samples overruled the retest")
+	}
+	cleared.Cells[1].Retests[0].Baseline, cleared.Cells[1].Retests[0].Build = []float64{97}, []float64{98}
+	if shown := mustCompare(t, Options{}, cleared).Rows[0].Entries; shown[0].Speed.Median != 97 || shown[1].Speed.Median != 98 {
+		t.Errorf("the speeds shown are not the retest's: %v, %v", shown[0].Speed, shown[1].Speed)
 	}
 	if mustCompare(t, Options{Slower: 0.3}, confirmed).Regressed() {
 		t.Error("a loss of 20% broke a limit of 30%")

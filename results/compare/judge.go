@@ -25,6 +25,9 @@ func (c *Comparison) judge() {
 		}
 		c.Columns[i].Geomean = new(math.Exp(logSum / float64(len(column))))
 	}
+	for _, p := range slices.Backward(timed) {
+		p.showRetest()
+	}
 	for _, p := range pairs {
 		verdict := p.entry.standing()
 		if verdict != p.entry.Verdict {
@@ -33,7 +36,7 @@ func (c *Comparison) judge() {
 		if verdict == results.Slower && len(p.retests()) > 0 {
 			verdict = results.Pass // The same retests decide again, by this comparison's limit.
 		}
-		p.entry.TurnedBad = c.holds(p) && !p.entry.notRun() && badness(verdict) > badness(p.base.standing())
+		p.entry.TurnedBad = c.holds(p) && !p.entry.NotRun && badness(verdict) > badness(p.base.standing())
 		a, b := p.base.point, p.entry.point
 		if a.model == b.model && min(a.modelBytes, b.modelBytes) > 0 && math.Abs(a.modelBytes/b.modelBytes-1) > sizeTolerance {
 			p.entry.Notes = append(slices.Clone(p.entry.Notes), "The models were paired by their type, and differ in size: they may not be the same file.")
@@ -48,8 +51,6 @@ func (e *Entry) standing() results.Verdict {
 	}
 	return e.Verdict
 }
-
-func (e *Entry) notRun() bool { return e.point.cell.Pending && !e.Verdict.Rejects() }
 
 // holds reports whether the entry is held to the base. Between runs, the first one's own builds are not held to each other.
 func (c *Comparison) holds(p pair) bool {
@@ -67,6 +68,15 @@ func (c *Comparison) change(p pair, between float64, comparisons int) *Change {
 	change.Implausible = (c.By == axisRun || c.By == axisBuild) && change.Ratio > results.ImplausibleGain && change.Shown() &&
 		sameHardware(p.base.point.build.Stack, p.entry.point.build.Stack)
 	return change
+}
+
+// showRetest replaces the first samples with the rounds that the change was taken from.
+func (p pair) showRetest() {
+	for _, r := range p.retests() {
+		if r.Metric == p.metric && len(r.Build) > 0 && len(r.Baseline) > 0 {
+			p.base.Speed, p.entry.Speed = results.Summarize(r.Baseline), results.Summarize(r.Build)
+		}
+	}
 }
 
 // retests returns the entry's retests if they were run against this very base.

@@ -83,3 +83,20 @@ func (c *Comparison) ignoredSettings() []results.Difference {
 	}
 	return diffs
 }
+
+// noteCommon keeps what a reader of the table would ask about first.
+func (c *Comparison) noteCommon(points []*point) {
+	first, seen := points[0].build.Stack, map[*results.Build]bool{}
+	c.Common = map[string]string{}
+	for _, d := range results.DiffStacks(results.Stack{Version: first.Version, OS: first.OS, CPU: first.CPU, Devices: first.Devices}, results.Stack{}) {
+		c.Common[d.Fact] = d.Values[0]
+	}
+	for _, p := range points {
+		if !seen[p.build] {
+			seen[p.build] = true
+			for _, d := range results.DiffStacks(first, p.build.Stack) {
+				delete(c.Common, d.Fact)
+			}
+		}
+	}
+}

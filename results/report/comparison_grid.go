@@ -3,6 +3,7 @@ package report
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -26,7 +27,9 @@ func comparisonGrid(c *compare.Comparison) *grid {
 			g.columns, means = append(g.columns, column{title: "change", numeric: true}, column{title: "interval"}), append(means, "", "")
 		}
 		if mean := c.Columns[i].Geomean; mean != nil {
-			means[len(means)-2] = percent(*mean)
+			if means[len(means)-2] = percent(*mean); !slices.ContainsFunc(c.Rows, func(r compare.Row) bool { return shown(r.Entries[i]) }) {
+				means[len(means)-2] = "~ (" + percent(*mean) + ")"
+			}
 		}
 	}
 	for _, row := range c.Rows {
@@ -65,10 +68,14 @@ func metricName(metric string) string {
 	return metric
 }
 
+func shown(e *compare.Entry) bool { return e != nil && e.Change != nil && e.Change.Shown() }
+
 func (g *grid) entry(e *compare.Entry) string {
 	switch {
 	case e == nil:
 		return "-"
+	case e.NotRun:
+		return "not run"
 	case e.Speed == nil:
 		return string(e.Verdict) + g.marks(e.Notes)
 	}
@@ -81,7 +88,7 @@ func (g *grid) change(e *compare.Entry) []string {
 	}
 	var notes []string
 	if e.Change.Retested {
-		notes = append(notes, "From the retest: interleaved rounds of fresh processes.")
+		notes = append(notes, "This row is from the retest: interleaved rounds of fresh processes.")
 	}
 	if e.Change.Implausible {
 		notes = append(notes, "A speed-up this large is implausible on the same hardware; check that both sides did the same work.")
@@ -101,6 +108,13 @@ func legend(c *compare.Comparison, g *grid) []string {
 	if slices.ContainsFunc(c.Columns, func(col compare.Column) bool { return col.Geomean != nil }) {
 		lines = append(lines, fmt.Sprintf("Changes are against %s, and ~ is one that noise could explain. The intervals hold together with %g%% confidence.",
 			columnLabels(c)[0], 100*c.Confidence))
+	}
+	var common []string
+	for _, fact := range slices.Sorted(maps.Keys(c.Common)) {
+		common = append(common, fact+" "+c.Common[fact])
+	}
+	if common != nil {
+		lines = append(lines, "In common: "+strings.Join(common, "; ")+".")
 	}
 	for i, note := range g.footnotes {
 		lines = append(lines, fmt.Sprintf("[%d] %s", i+1, note))
@@ -122,89 +136,6 @@ func rowName(c *compare.Comparison, row compare.Row) string {
 		}
 	}
 	return strings.Join(parts, "/")
-}
-
-// A section is a titled list under the table.
-type section struct {
-	title string
-	lines []string
-}
-
-// add skips the repeat that a cell's second speed brings.
-func (s *section) add(format string, args ...any) {
-	if line := fmt.Sprintf(format, args...); !slices.Contains(s.lines[max(0, len(s.lines)-8):], line) {
-		s.lines = append(s.lines, line)
-	}
-}
-
-func comparisonSections(c *compare.Comparison) []*section {
-	slower := &section{title: "Slower by more than " + limit(c) + ":"}
-	verdicts, unpaired := &section{title: "Changed verdicts:"}, &section{title: "Not in every column:"}
-	labels := columnLabels(c)
-	for _, row := range c.Rows {
-		name, base := rowName(c, row), row.Entries[0]
-		var present []string
-		for i, e := range row.Entries {
-			if e == nil {
-				continue
-			}
-			present = append(present, labels[i])
-			if e.Change != nil && e.Change.Slower {
-				slower.add("%s: %s is %s in %s (%s)", name, metricName(row.Metric), percent(e.Change.Ratio), labels[i], interval(e.Change))
-			}
-			if base != nil && e.Verdict != base.Verdict && (!untroubled(e.Verdict) || !untroubled(base.Verdict)) {
-				verdicts.add("%s: %s in %s, %s in %s", name, base.Verdict, labels[0], e.Verdict, labels[i])
-			}
-		}
-		if len(present) < len(labels) {
-			unpaired.add("%s: only in %s", name, strings.Join(present, ", "))
-		}
-	}
-	return slices.DeleteFunc([]*section{slower, verdicts, unpaired, oddSection(c)}, func(s *section) bool { return s.lines == nil })
-}
-
-func oddSection(c *compare.Comparison) *section {
-	s := &section{title: "Odd one out:"}
-	for _, odd := range c.Odd {
-		var ways []string
-		for _, way := range []struct {
-			n    int
-			text string
-		}{{odd.Verdicts, "has another verdict than most hosts in %s"}, {odd.Slower, "is slower than most hosts in %s"}, {odd.Faster, "is faster than most hosts in %s"}} {
-			if way.n > 0 {
-				ways = append(ways, fmt.Sprintf(way.text, counted(way.n, "cell")))
-			}
-		}
-		alone := ""
-		if len(odd.Facts) > 0 {
-			alone = " It alone differs in: " + strings.Join(odd.Facts, ", ") + "."
-		}
-		s.add("%s %s.%s", odd.Host, strings.Join(ways, " and "), alone)
-	}
-	return s
-}
-
-func untroubled(v results.Verdict) bool { return v == results.Pass || v == results.Unchecked }
-
-func limit(c *compare.Comparison) string { return fmt.Sprintf("%.4g%%", 100*c.Slower) }
-
-func conclusion(c *compare.Comparison) string {
-	labels := columnLabels(c)
-	var regressed []string
-	for i, label := range labels {
-		if slices.ContainsFunc(c.Rows, func(r compare.Row) bool { return r.Entries[i].Regressed() }) {
-			regressed = append(regressed, label)
-		}
-	}
-	if regressed != nil {
-		return fmt.Sprintf("Regression: %s against %s.", strings.Join(regressed, ", "), labels[0])
-	}
-	if !c.Paired() {
-		return fmt.Sprintf("Inconclusive: a column shares no judged cell with %s. Use --by to set different models or settings side by side.", labels[0])
-	} else if c.Unfinished {
-		return "Inconclusive: no regression so far, but a run ended before all its cells were judged."
-	}
-	return fmt.Sprintf("No regression: no verdict turned bad, and no loss of more than %s was shown.", limit(c))
 }
 
 // differenceGrid lays out what differs between stacks, with hashes cut short.

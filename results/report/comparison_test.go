@@ -35,9 +35,9 @@ func TestComparisonTable(t *testing.T) {
 		"model quant ngl prompt gen t/s release nightly change interval",
 		"600.0 ±2% -33.3%", "25.00 ±2% ~ -", "is implausible", "geomean",
 		"Slower by more than 5%: wren/Q4_K_M/ngl=10/d0/p512/g128: pp is -33.3% in nightly",
-		"wren/Q4_K_M/ngl=29/d0/p8192/g128: pass in release, corrupt in nightly Not in every column:",
+		"wren/Q4_K_M/ngl=29/d0/p8192/g128: pass in release, corrupt in nightly: the passage goes wrong at token 3 Not in every column:",
 		"wren/Q4_K_M/ngl=29/d0/p2048/g128: only in nightly",
-		"ROCm0 runtime 7.0 7.1", "libamdhip64.so a0a0a0a0a0a0 a1a1a1a1a1a1", "Regression: nightly against release.")
+		"ROCm0 runtime 7.0 7.1", "libamdhip64.so a0a0a0a0a0a0 a1a1a1a1a1a1", "In common: ROCm0 Example GPU; cpu Example CPU;", "Regression: nightly against release (slower, skipped, crash, corrupt).")
 	if strings.Contains(text, "77777") || strings.Count(text, "corrupt in nightly") != 1 {
 		t.Errorf("the corrupt cell is shown wrongly:\n%s", text)
 	}

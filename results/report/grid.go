@@ -132,6 +132,18 @@ func drift(c *results.Cell) string {
 	return fmt.Sprintf("%.3f/%g", c.Numeric.Figure(), c.Numeric.Limit)
 }
 
+// runLegend explains those of the table's marks that the run has.
+func (g *grid) runLegend(run *results.Run) string {
+	var parts []string
+	if slices.ContainsFunc(g.columns, func(c column) bool { return c.title == "drift" }) {
+		parts = append(parts, "Drift is the distance from the reference's probabilities, over its limit.")
+	}
+	if slices.ContainsFunc(run.Cells, func(c results.Cell) bool { return !c.SpeedCounts() && (c.PP != nil || c.TG != nil) }) {
+		parts = append(parts, "A failed cell's speeds are in brackets.")
+	}
+	return strings.Join(parts, " ")
+}
+
 // verdict returns the cell's verdict with the numbers of its footnotes.
 func (g *grid) verdict(c *results.Cell) string {
 	label, _ := verdictLabel(c.Verdict, c.Findings)

@@ -18,6 +18,9 @@ func writeMarkdown(w io.Writer, run *results.Run) error {
 		fmt.Fprintf(&b, "%s\n\n", markdown(note))
 	}
 	b.WriteString(g.markdown())
+	if legend := g.runLegend(run); legend != "" {
+		b.WriteString("\n" + legend + "\n")
+	}
 	for i, note := range g.footnotes {
 		fmt.Fprintf(&b, "\n\\[%d\\] %s\n", i+1, markdown(note))
 	}

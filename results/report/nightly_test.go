@@ -83,5 +83,5 @@ func TestTheOddHostIsNamed(t *testing.T) {
 	if err := WriteComparison(&b, c, "table"); err != nil {
 		t.Fatal(err)
 	}
-	mustHave(t, b.String(), "Odd one out: gpu0 has another verdict than most hosts in 3 cells. It alone differs in: nightly: kernel.", "Regression: gpu0 against gpu1.")
+	mustHave(t, b.String(), "Odd one out: gpu0 has another verdict than most hosts in 3 cells. It alone differs in: nightly: kernel.", "Regression: gpu0 against gpu1 (")
 }

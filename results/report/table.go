@@ -17,6 +17,9 @@ func writeTable(w io.Writer, run *results.Run) error {
 		b.WriteString(Plain(caption) + "\n")
 	}
 	b.WriteString(g.terminal(TerminalWidth(w)) + "\n")
+	if legend := g.runLegend(run); legend != "" {
+		b.WriteString(legend + "\n")
+	}
 	for i, note := range g.footnotes {
 		fmt.Fprintf(&b, "[%d] %s\n", i+1, Plain(note))
 	}
@@ -40,6 +43,9 @@ func (g *grid) narrow(width int, settings []string) (caption string) {
 	}
 	if !g.fits(width) {
 		g.abridge(settings)
+	}
+	if !g.fits(width) {
+		g.take("drift") // The verdict says whether it is too high.
 	}
 	return caption
 }
