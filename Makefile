@@ -41,7 +41,7 @@ bench: test-tools test-models ## Measure speed and wall time beside llama-bench;
 
 fuzz: test-tools ## Fuzz each parser for FUZZTIME (default 30s)
 	@grep -r --include '*_test.go' -o '^func Fuzz[A-Za-z]*' . | while IFS=': ' read -r file _ name; do \
-		go test -run '^$$' -fuzz "^$$name$$" -fuzztime $(or $(FUZZTIME),30s) "$$(dirname "$$file")" || exit; done
+		go test -run '^$$' -fuzz "^$$name$$" -fuzzminimizetime 1s -fuzztime $(or $(FUZZTIME),30s) "$$(dirname "$$file")" || exit; done
 
 dist: ## Build the archives and packages into dist/
 	@.ci/install goreleaser

@@ -23,7 +23,7 @@ import (
 type Options struct {
 	// Out is the run's folder.
 	Out string
-	// Tool is llamaqual's version.
+	// Tool is llamaqual's name and version.
 	Tool   string
 	Strict bool
 	// Resume goes on with the run in Out, if there is one.

@@ -51,13 +51,6 @@ func (a *attempt) sendRound(ctx context.Context) error {
 	return a.replay(ctx, x)
 }
 
-// step returns the workload that makes the named request at any length, or nil.
-func (w *workload) step(request string) func(context.Context) error {
-	return map[string]func(context.Context) error{
-		matrix.Chat: w.chat, matrix.Image: w.image, matrix.Concurrent: w.concurrent, matrix.LaterTurn: w.turns, matrix.Repeat: w.turns,
-	}[request]
-}
-
 // again adds a stored exchange to the cell, without what came of it.
 func (a *attempt) again(stored *check.Exchange) *check.Exchange {
 	x := *stored

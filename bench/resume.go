@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"reflect"
 	"slices"
 	"strings"
@@ -22,7 +23,8 @@ func (j *Job) resume(earlier *results.Run) error {
 		reflect.DeepEqual(earlier.Shard, j.manifest.Shard) &&
 		slices.EqualFunc(earlier.Cells, j.cells, func(a results.Cell, b *cell) bool { return a.ID == b.Record.ID })
 	if !same {
-		return fmt.Errorf("%s was begun with another plan, other flags or another download; repeat its command, or %w", j.options.Out, errChanged)
+		return fmt.Errorf("%s was begun with another plan, other flags or another download (%s); repeat its command, or %w",
+			j.options.Out, strings.Join(differingKeys(plan.Bytes(), j.manifest.Plan), ", "), errChanged)
 	}
 	j.manifest.Started, j.manifest.Finished = earlier.Started, earlier.Finished
 	j.manifest.Strict = j.manifest.Strict || earlier.Strict
@@ -46,6 +48,21 @@ func (j *Job) resume(earlier *results.Run) error {
 		}
 	}
 	return nil
+}
+
+// differingKeys names the top-level keys in which two stored plans differ.
+func differingKeys(a, b []byte) (keys []string) {
+	var then, now map[string]json.RawMessage
+	_, _ = json.Unmarshal(a, &then), json.Unmarshal(b, &now) // One that cannot be read differs in every key.
+	for _, key := range slices.Concat(slices.Collect(maps.Keys(then)), slices.Collect(maps.Keys(now))) {
+		if !bytes.Equal(then[key], now[key]) {
+			keys = append(keys, key)
+		}
+	}
+	if keys == nil {
+		return []string{"its shard or its cells"}
+	}
+	return slices.Compact(slices.Sorted(slices.Values(keys)))
 }
 
 // checkStacks refuses to mix cells from two stacks in one run.

@@ -53,7 +53,6 @@ func (j *Job) runWorkloads(ctx context.Context, cells []*cell) error {
 	if len(c.Record.Findings) > 0 || c.build.stuck != "" {
 		c.note("the extra workloads were not run, as the engine had already failed")
 	} else {
-		j.meter.doing("workloads for %s on %s", c.model, c.build.Name)
 		if err := j.inTurn(ctx, c); err != nil {
 			return err
 		}
@@ -87,19 +86,21 @@ func (j *Job) inTurn(ctx context.Context, c *cell) error {
 	w := &workload{cell: c, room: j.matrix.Room(c.Cell)}
 	w.length = raggedLength(j.settings(c), min(max(c.length(), minWorkloadPrompt), w.room-3*workloadGen))
 	need := w.length + 3*workloadGen
-	var steps []func(context.Context) error
+	var steps []string
 	if j.wants(matrix.Chat) && c.model.GGUF.Template != "" {
-		steps = append(steps, w.chat)
+		steps = append(steps, matrix.Chat)
 	}
-	if j.wants(matrix.LaterTurn) || j.wants(matrix.Repeat) {
-		steps = append(steps, w.turns)
+	if j.wants(matrix.LaterTurn) {
+		steps = append(steps, matrix.LaterTurn)
+	} else if j.wants(matrix.Repeat) {
+		steps = append(steps, matrix.Repeat)
 	}
 	if j.wants(matrix.LongGen) {
-		steps, need = append(steps, w.long), max(need, 2*longGen+minWorkloadPrompt)
+		steps, need = append(steps, matrix.LongGen), max(need, 2*longGen+minWorkloadPrompt)
 	}
 	withImage := j.wants(matrix.Image) && c.model.MMProj != ""
 	if withImage {
-		steps, need = append(steps, w.image), max(need, w.length+imageRoom)
+		steps, need = append(steps, matrix.Image), max(need, w.length+imageRoom)
 	}
 	settings := j.sized(c, need)
 	if withImage {
@@ -118,10 +119,17 @@ func (j *Job) atOnce(ctx context.Context, c *cell) error {
 	settings := j.sized(c, w.length+2*workloadGen)
 	settings.Slots = 2
 	delete(settings.Options, "ctx")
-	return j.work(ctx, w, settings, w.concurrent)
+	return j.work(ctx, w, settings, matrix.Concurrent)
 }
 
-func (j *Job) work(ctx context.Context, w *workload, settings engine.Settings, steps ...func(context.Context) error) (err error) {
+// step returns the workload that makes the named request at any length, or nil.
+func (w *workload) step(request string) func(context.Context) error {
+	return map[string]func(context.Context) error{
+		matrix.Chat: w.chat, matrix.Image: w.image, matrix.Concurrent: w.concurrent, matrix.LaterTurn: w.turns, matrix.Repeat: w.turns,
+	}[request]
+}
+
+func (j *Job) work(ctx context.Context, w *workload, settings engine.Settings, steps ...string) (err error) {
 	if len(steps) == 0 {
 		return nil
 	} else if w.length < minWorkloadPrompt/2 {
@@ -130,8 +138,14 @@ func (j *Job) work(ctx context.Context, w *workload, settings engine.Settings, s
 	}
 	w.session, err = j.open(ctx, w.cell.build, w.cell.model, settings)
 	for _, step := range steps {
-		if err == nil {
-			err = step(ctx)
+		if err != nil {
+			break
+		}
+		j.meter.doing("the %s workload for %s on %s", step, w.cell.model, w.cell.build.Name)
+		if step == matrix.LongGen {
+			err = w.long(ctx)
+		} else {
+			err = w.step(step)(ctx)
 		}
 	}
 	w.close()

@@ -128,7 +128,7 @@ func (f *jobFlags) fillIn(options *bench.Options) error {
 	case f.Out == "":
 		f.Out = newRunFolder()
 	}
-	options.Out, options.Strict, options.Resume, options.Tool = f.Out, f.Strict, f.Resume, version()
+	options.Out, options.Strict, options.Resume, options.Tool = f.Out, f.Strict, f.Resume, "llamaqual "+version()
 	if f.Resume || f.DryRun {
 		return nil
 	}

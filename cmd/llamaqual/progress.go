@@ -101,7 +101,8 @@ func (d *display) line(what string) string {
 		return report.Plain(what)
 	}
 	left := ""
-	if !d.end.IsZero() {
+	// How long the reference and the retests will take is not known.
+	if !d.end.IsZero() && d.last.Cells < d.last.AllCells {
 		left = fmt.Sprintf(", %s left", max(time.Second, time.Until(d.end).Round(time.Second)))
 	}
 	return fmt.Sprintf("[%d/%d%s] %s", d.last.Cells, d.last.AllCells, left, report.Plain(what))
@@ -116,7 +117,7 @@ func describe(c *results.Cell) string {
 	}
 	switch worst := results.Worst(c.Findings); {
 	case worst.Unconfirmed:
-		return fmt.Sprintf("%s %s, for the reference to judge", line, worst.Check)
+		return fmt.Sprintf("%s looks wrong (%s), for the reference to judge", line, worst.Check)
 	case worst.Verdict == results.Pass:
 		return line + " text ok"
 	default:

@@ -8,12 +8,21 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
+
+	"github.com/llamaqual/llamaqual/results"
 )
 
 // An issue holds the sections of llama.cpp's bug form.
 type issue struct {
-	Version, OS, Backends, Hardware, Model, Summary, Command, Output, Experiments, FirstBad, Log string
+	Title, Version, OS, Backends, Hardware, Model, Summary, Command, Output, Experiments, FirstBad, Log string
+	Unfinished                                                                                          bool
+}
+
+var symptoms = map[results.Verdict]string{
+	results.Crash: "crash", results.Hang: "hang", results.Corrupt: "wrong output", results.Suspect: "wrong output",
+	results.Drift: "wrong probabilities",
 }
 
 // logLines is how much of the log's end goes into the issue. The bundle has all of it.
@@ -41,6 +50,7 @@ func (q *Inquiry) issue(s script) issue {
 		Output:   q.shown.Finding.Detail,
 		FirstBad: "Not bisected.",
 	}
+	i.Title, i.Unfinished = fmt.Sprintf("Eval bug: %s on %s with %s", symptoms[f.Finding.Verdict], i.Backends, m.Type), q.err != nil
 	if m.Builtin {
 		i.Model += "\nA small synthetic model, attached. Its weights are set by formula, so that it continues any passage from earlier in its prompt."
 	}
@@ -50,12 +60,21 @@ func (q *Inquiry) issue(s script) issue {
 	if f.FirstBad != "" {
 		i.FirstBad = fmt.Sprintf("first bad build: %s\nlast good build: %s", f.FirstBad, f.LastGood)
 	}
-	for _, e := range f.Experiments {
+	for _, e := range inOrder(f.Experiments) {
 		i.Experiments += fmt.Sprintf("%-8s %-8s %s\n", e.Verdict, e.Kind, e.Name)
 	}
-	lines := strings.Split(strings.TrimSpace(r.Log), "\n")
+	lines := strings.Split(strings.TrimSpace(strings.ReplaceAll(r.Log, "\t", "  ")), "\n")
 	i.Log = strings.Join(lines[max(0, len(lines)-logLines):], "\n")
 	return i
+}
+
+// inOrder keeps each kind of experiment together, with its lengths or layers going upward.
+func inOrder(experiments []results.Experiment) []results.Experiment {
+	return slices.SortedStableFunc(slices.Values(experiments), func(a, b results.Experiment) int {
+		m, _ := strconv.Atoi(a.Name)
+		n, _ := strconv.Atoi(b.Name)
+		return cmp.Or(strings.Compare(a.Kind, b.Kind), m-n)
+	})
 }
 
 func (s script) command() string {

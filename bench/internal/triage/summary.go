@@ -76,6 +76,8 @@ func lengths(f *results.Fault) string {
 		return fmt.Sprintf("%s, yet some longer ones pass (%s)", text, strings.Join(above, ", "))
 	case f.Shape == everyLength:
 		return text + ", and no length tried passes"
+	case below > 0:
+		return fmt.Sprintf("%s (%d passes)", text, below)
 	}
 	return text
 }

@@ -40,7 +40,7 @@ func Launches(w io.Writer, launches []bench.Launch) error {
 		}
 		cells += len(l.Cells)
 	}
-	p.line("%d cells. The probe, the extra workloads and the reference have processes of their own.", cells)
+	p.line("%d cells. The probe, the extra workloads (see --workloads) and the reference have processes of their own.", cells)
 	return p.writeTo(w)
 }
 
