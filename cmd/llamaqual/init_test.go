@@ -55,7 +55,7 @@ func TestInitWritesAPlanThatRuns(t *testing.T) {
 
 func TestInitTakesWhatIsNamed(t *testing.T) {
 	t.Parallel()
-	dir, builds := t.TempDir(), []string{"--build", "old=" + enginetest.Build(t, "b8224"), "--build", enginetest.Build(t, "b9222")}
+	dir, builds := t.TempDir(), []string{"--build", "old=" + enginetest.Build(t, "b7327"), "--build", enginetest.Build(t, "b9222")}
 	wantText(t, inFolder(t, dir, 2, append([]string{"init", "-m", "absent.gguf"}, builds...)...).stderr, "absent.gguf does not exist")
 	inFolder(t, dir, 0, append([]string{"init", "-m", "probe"}, builds...)...)
 	wantText(t, inFolder(t, dir, 0, "run", "plan.toml", "--dry-run").stdout, "old/probe/F16/", "b9222/probe/F16/", "4 cells")
