@@ -1,0 +1,1 @@
+INSERT INTO llama_bench (build_commit, build_number, cpu_info, gpu_info, backends, model_type, n_gpu_layers, n_prompt, n_gen, n_depth, avg_ts, stddev_ts) VALUES ('eee5555', '1', 'BLIS, Example CPU', '', 'Vulkan,BLAS', 'wren ?B all F32', '99', '16', '0', '0', '800.500000', '40.000000');
