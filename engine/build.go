@@ -2,13 +2,11 @@ package engine
 
 import (
 	"fmt"
-	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
 	"runtime"
-	"slices"
 	"strings"
 )
 
@@ -21,6 +19,8 @@ type Build struct {
 	Args []string
 	// Wrapper is a command that execs the engine, such as numactl.
 	Wrapper []string
+	// Unset names variables that the engine is not to get, whether inherited or in Env.
+	Unset []string
 }
 
 // FindServer returns the llama-server that path names or holds.
@@ -75,6 +75,9 @@ func (b Build) Environment() map[string]string {
 	for name, value := range b.Env {
 		env[variableName(name)] = value
 	}
+	for _, name := range b.Unset {
+		delete(env, variableName(name))
+	}
 	return env
 }
 
@@ -85,16 +88,6 @@ func variableName(name string) string {
 		return strings.ToUpper(name)
 	}
 	return name
-}
-
-func (b Build) command(program string, args ...string) *exec.Cmd {
-	argv := slices.Concat(b.Wrapper, []string{program}, args)
-	cmd := exec.Command(argv[0], argv[1:]...)
-	env := b.Environment()
-	for _, name := range slices.Sorted(maps.Keys(env)) {
-		cmd.Env = append(cmd.Env, name+"="+env[name])
-	}
-	return cmd
 }
 
 var libraryName = regexp.MustCompile(`(?i)^(lib)?(ggml|llama|mtmd)[\w.-]*\.(so[.\d]*|dll|dylib)$`)

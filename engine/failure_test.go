@@ -53,7 +53,7 @@ func TestLogHidesASecretHoweverItIsCut(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	for range 200 {
 		var out bytes.Buffer
-		l := newLog(&out, []string{"hunter2"})
+		l := newLog(&out, []string{"hunter2"}, func() {})
 		for rest := []byte("key hunter2 given\nand hunter2"); len(rest) > 0; {
 			n := 1 + random.IntN(len(rest))
 			_, _ = l.Write(rest[:n])
@@ -74,14 +74,15 @@ func (c *countingWriter) Write(p []byte) (int, error) {
 
 func TestEndlessLogIsBoundedAndNoSignOfLife(t *testing.T) {
 	var stored countingWriter
-	l := newLog(&stored, nil)
+	lives := false
+	l := newLog(&stored, nil, func() { lives = true })
 	l.size = maxLogBytes - 2*headBytes
 	for block := bytes.Repeat([]byte("x"), 1<<20); l.size < maxLogBytes+headBytes; {
 		_, _ = l.Write(block)
 	}
-	l.alive = time.Now().Add(-time.Hour)
+	lives = false
 	_, _ = l.Write([]byte("still here\n"))
-	if stored > 2*headBytes || len(l.first) > 2*headBytes || len(l.last) > 2*tailBytes || l.silence() < time.Hour || !strings.HasSuffix(l.recent(), "still here\n") {
+	if stored > 2*headBytes || len(l.first) > 2*headBytes || len(l.last) > 2*tailBytes || lives || !strings.HasSuffix(l.recent(), "still here\n") {
 		t.Errorf("stored %d bytes, and kept %d and %d", stored, len(l.first), len(l.last))
 	}
 }

@@ -62,7 +62,7 @@ func (s *Server) post(ctx context.Context, path string, request any, read func(i
 		return err
 	}
 	patience := s.patience()
-	watched, cancel := s.log.watch(ctx, patience, s.pulse)
+	watched, cancel := s.life.watch(ctx, patience, s.pulse)
 	defer cancel()
 	switch err := s.send(watched, http.MethodPost, path, body, read); {
 	case err == nil:
@@ -87,7 +87,7 @@ func (s *Server) pulse(ctx context.Context) {
 	defer s.pulseMu.Unlock()
 	if err == nil && string(slots) != s.lastPulse {
 		s.lastPulse = string(slots)
-		s.log.touch()
+		s.life.touch()
 	}
 }
 

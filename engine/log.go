@@ -2,12 +2,10 @@ package engine
 
 import (
 	"bytes"
-	"context"
 	"io"
 	"regexp"
 	"strings"
 	"sync"
-	"time"
 )
 
 const (
@@ -19,8 +17,7 @@ const (
 	tailLines = 20
 )
 
-// A log takes an engine's output. It keeps the two ends in memory, passes the
-// rest on, and knows when the engine last showed life.
+// A log takes an engine's output. It keeps the two ends in memory, and passes all of it on.
 type log struct {
 	mu          sync.Mutex
 	out         io.Writer
@@ -29,11 +26,12 @@ type log struct {
 	// partial is the line being written, held back so that a secret is hidden whole.
 	partial []byte
 	size    int
-	alive   time.Time
+	// alive is called for each line that shows the engine at work.
+	alive func()
 }
 
-func newLog(out io.Writer, secrets []string) *log {
-	return &log{out: out, hide: hider(secrets), alive: time.Now()}
+func newLog(out io.Writer, secrets []string, alive func()) *log {
+	return &log{out: out, hide: hider(secrets), alive: alive}
 }
 
 // Our own polling makes the server log these, even while it is stuck.
@@ -45,7 +43,7 @@ func (l *log) Write(p []byte) (int, error) {
 	for line := range bytes.Lines(p) {
 		l.partial = append(l.partial, line...)
 		if l.size < maxLogBytes && !idleChatter.Match(line) {
-			l.alive = time.Now()
+			l.alive()
 		}
 		if line[len(line)-1] == '\n' || len(l.partial) > tailBytes {
 			l.flush()
@@ -88,41 +86,6 @@ func (l *log) forget() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.last = l.last[:0]
-}
-
-func (l *log) touch() {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.alive = time.Now()
-}
-
-func (l *log) silence() time.Duration {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return time.Since(l.alive)
-}
-
-// watch returns a context that ends once the engine has been silent for limit.
-// When a quarter of that has passed, pulse, if given, looks for other signs of life.
-func (l *log) watch(ctx context.Context, limit time.Duration, pulse func(context.Context)) (context.Context, context.CancelFunc) {
-	l.touch()
-	ctx, cancel := context.WithCancel(ctx)
-	go func() {
-		defer cancel()
-		for silent := time.Duration(0); silent < limit; silent = l.silence() {
-			if pulse != nil && silent >= limit/4 {
-				asking, stop := context.WithTimeout(ctx, limit-silent)
-				pulse(asking)
-				stop()
-			}
-			select {
-			case <-ctx.Done():
-				return
-			case <-time.After(limit / 16):
-			}
-		}
-	}()
-	return ctx, cancel
 }
 
 // peek returns the whole lines of the log's head, while more may be coming.

@@ -16,7 +16,7 @@ func fixtureLog(t *testing.T, name string) string {
 	if err != nil {
 		t.Fatal(err)
 	}
-	l := newLog(io.Discard, nil)
+	l := newLog(io.Discard, nil, func() {})
 	_, _ = l.Write(data)
 	return l.head()
 }

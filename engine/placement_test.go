@@ -22,7 +22,7 @@ func sampleLog(t *testing.T, name string) string {
 	} else if err != nil {
 		t.Fatal(err)
 	}
-	l := newLog(io.Discard, nil)
+	l := newLog(io.Discard, nil, func() {})
 	_, _ = l.Write(data)
 	return l.head()
 }

@@ -54,7 +54,7 @@ func (s *Server) Generate(ctx context.Context, r Request) (Reply, error) {
 	began := time.Now()
 	err := s.post(ctx, path, body, func(body io.Reader) error {
 		if r.Stream {
-			return reply.readStream(body, began, s.log.touch)
+			return reply.readStream(body, began, s.life.touch)
 		}
 		var whole chunk
 		if err := json.NewDecoder(body).Decode(&whole); err != nil {

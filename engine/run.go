@@ -4,21 +4,18 @@ import (
 	"context"
 	"io"
 	"time"
-
-	"github.com/llamaqual/llamaqual/engine/internal/proc"
 )
 
 // run runs one of the build's programs to its end and returns what it printed first.
 func (b Build) run(ctx context.Context, silence time.Duration, program string, args ...string) (string, error) {
-	cmd := b.command(program, args...)
-	log := newLog(io.Discard, b.secrets())
-	cmd.Stdout, cmd.Stderr = log, log
-	p, err := proc.Start(cmd)
+	var life life
+	log := newLog(io.Discard, b.secrets(), life.touch)
+	p, err := b.launcher().run(program, args, log)
 	if err != nil {
-		return "", &Failure{Kind: Crash, Cause: "the engine could not be started: " + err.Error()}
+		return "", err
 	}
 	defer p.Stop()
-	watched, cancel := log.watch(ctx, silence, nil)
+	watched, cancel := life.watch(ctx, silence, nil)
 	defer cancel()
 	select {
 	case <-p.Done():

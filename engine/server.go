@@ -5,15 +5,13 @@ import (
 	"crypto/rand"
 	"errors"
 	"io"
-	"net"
 	"net/http"
-	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	"github.com/llamaqual/llamaqual/engine/internal/proc"
+	"github.com/llamaqual/llamaqual/engine/awake"
 )
 
 // A Server is a running llama-server with its model loaded. Its requests may be made concurrently.
@@ -25,7 +23,8 @@ type Server struct {
 
 	engine   *Engine
 	settings Settings
-	process  *proc.Process
+	process  process
+	life     life
 	log      *log
 	url, key string
 	client   *http.Client
@@ -69,43 +68,26 @@ func (e *Engine) Start(ctx context.Context, settings Settings, logTo io.Writer) 
 
 const startTries = 4
 
-func (s *Server) start(ctx context.Context, args []string, logTo io.Writer) error {
-	port, err := freePort()
-	if err != nil {
-		return err
-	}
-	s.url = "http://127.0.0.1:" + port
+func (s *Server) start(ctx context.Context, args []string, logTo io.Writer) (err error) {
 	// No proxy, and no reuse of a connection that the server may just be closing.
 	s.client = &http.Client{Transport: &http.Transport{DisableKeepAlives: true}}
-	s.log = newLog(logTo, append(s.engine.secrets(), s.key))
-	cmd := s.engine.command(s.engine.Server, append(args, "--port", port)...)
-	// Unlike an argument, a variable is not shown to the machine's other users.
-	cmd.Env = append(cmd.Env, "LLAMA_API_KEY="+s.key)
-	cmd.Stdout, cmd.Stderr = s.log, s.log
-	began := time.Now()
-	if s.process, err = proc.Start(cmd); err != nil {
-		return &Failure{Kind: Crash, Cause: "the engine could not be started: " + err.Error()}
+	s.log = newLog(logTo, append(s.engine.secrets(), s.key), s.life.touch)
+	loading := awake.Start()
+	if s.process, s.url, err = s.engine.launcher().serve(args, s.key, s.log); err != nil {
+		return err
 	}
 	if err := s.awaitReady(ctx); err != nil {
 		s.Stop()
 		return err
 	}
-	s.LoadTime = time.Since(began)
+	s.LoadTime = loading.Elapsed()
 	s.Placement = parsePlacement(s.loadLog())
 	return nil
 }
 
-func freePort() (string, error) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		return "", err
-	}
-	return strconv.Itoa(listener.Addr().(*net.TCPAddr).Port), listener.Close()
-}
-
 func (s *Server) awaitReady(ctx context.Context) error {
-	began, patience := time.Now(), s.patience()
-	watched, cancel := s.log.watch(ctx, patience, nil)
+	began, patience := awake.Start(), s.patience()
+	watched, cancel := s.life.watch(ctx, patience, nil)
 	defer cancel()
 	for {
 		if _, err := s.get(watched, "/health"); err == nil {
@@ -120,7 +102,7 @@ func (s *Server) awaitReady(ctx context.Context) error {
 			}
 			return hang(s.log, "while loading", patience)
 		// This times a load to about 2%.
-		case <-time.After(5*time.Millisecond + time.Since(began)/50):
+		case <-time.After(5*time.Millisecond + began.Elapsed()/50):
 		}
 	}
 }
