@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/llamaqual/llamaqual/bench/internal/preflight"
 	"github.com/llamaqual/llamaqual/devices"
 	"github.com/llamaqual/llamaqual/engine"
 	"github.com/llamaqual/llamaqual/results"
@@ -66,5 +67,5 @@ func buildDevices(ctx context.Context, b engine.Build, machine devices.Inventory
 			loaded = s.Placement
 		}
 	}
-	return describeDevices(machine, e.Devices, loaded), ctx.Err()
+	return preflight.DescribeDevices(machine, e.Devices, loaded), ctx.Err()
 }

@@ -1,8 +1,7 @@
 package bench
 
 import (
-	"os/exec"
-
+	"github.com/llamaqual/llamaqual/bench/internal/target"
 	"github.com/llamaqual/llamaqual/engine"
 )
 
@@ -18,43 +17,36 @@ type Launch struct {
 // Launches lists the job's cells in the order in which they would run.
 func (j *Job) Launches() []Launch {
 	var launches []Launch
-	for _, m := range j.models {
-		for _, b := range j.builds {
-			for _, l := range j.loads(j.cellsOf(b, m)) {
-				launches = append(launches, j.launch(l))
+	for _, m := range j.set.Models {
+		for _, b := range j.set.Builds {
+			for _, l := range target.Loads(j.set.CellsOf(b, m)) {
+				launches = append(launches, describeLaunch(l))
 			}
 		}
 	}
 	return launches
 }
 
-func (j *Job) launch(l load) (launch Launch) {
+func describeLaunch(l target.Load) (launch Launch) {
 	for _, c := range l {
-		launch.Cells = append(launch.Cells, c.Record.ID)
+		launch.Cells = append(launch.Cells, c.ID())
 	}
-	c := j.longest(l)
-	settings := j.sized(c, j.need(c))
-	if c.model.ToMake {
+	c, settings := l.Longest(), l.Settings()
+	if c.Model.ToMake {
 		unmade := *settings.Model
-		unmade.Files = []string{"<" + c.model.String() + ", made into the cache>"}
+		unmade.Files = []string{"<" + c.Model.String() + ", made into the cache>"}
 		settings.Model = &unmade
 	}
-	if !c.build.isHere() {
-		launch.Obstacle = "not fetched yet, so its flags are unknown: " + engine.RedactValue("", c.build.Server)
-	} else if c.build.dead != nil {
-		launch.Obstacle = "crash: " + c.build.dead.Error()
-	} else if c.fallback != "" {
-		launch.Obstacle = "fallback: " + c.fallback
-	} else if command, err := c.build.engine.Command(settings); err != nil {
+	if !c.Build.IsHere() {
+		launch.Obstacle = "not fetched yet, so its flags are unknown: " + engine.RedactValue("", c.Build.Server)
+	} else if c.Build.Dead != nil {
+		launch.Obstacle = "crash: " + c.Build.Dead.Error()
+	} else if c.NoGPU != "" {
+		launch.Obstacle = "fallback: " + c.NoGPU
+	} else if command, err := c.Build.Engine.Command(settings); err != nil {
 		launch.Obstacle = "skipped: " + err.Error()
 	} else {
 		launch.Command = engine.RedactArgs(command)
 	}
 	return launch
-}
-
-// isHere is false only in a dry run, for a build that is still to be downloaded or unpacked.
-func (b *build) isHere() bool {
-	_, err := exec.LookPath(b.Server)
-	return err == nil
 }

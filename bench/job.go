@@ -2,18 +2,20 @@
 //
 // [Prepare] asks each build what it can do. [Job.Run] then takes one model file
 // at a time: it measures that file's cells on every build, asks the reference
-// about them, and retests those that seem slower than the baseline. The findings
-// on a cell's text are derived anew from its evidence each time it is stored.
+// about them, and retests those that seem slower than the baseline.
+//
+// This package keeps the order of work, resuming and progress. The work itself is done
+// by those under internal, of which judge alone turns evidence into findings.
 package bench
 
 import (
 	"context"
 	"io"
-	"slices"
 	"time"
 
-	"github.com/llamaqual/llamaqual/devices"
-	"github.com/llamaqual/llamaqual/engine"
+	"github.com/llamaqual/llamaqual/bench/internal/past"
+	"github.com/llamaqual/llamaqual/bench/internal/preflight"
+	"github.com/llamaqual/llamaqual/bench/internal/target"
 	"github.com/llamaqual/llamaqual/engine/cache"
 	"github.com/llamaqual/llamaqual/matrix"
 	"github.com/llamaqual/llamaqual/results"
@@ -42,94 +44,33 @@ type Options struct {
 
 // A Job is a matrix that is ready to run.
 type Job struct {
-	matrix  *matrix.Matrix
 	options Options
-	machine devices.Inventory
-	// probe is the model that every build runs first.
-	probe  *model
-	builds []*build
-	models []*model
-	cells  []*cell
-
-	// baselines are the earlier runs that speeds are held to, oldest first, and trusted the one whose output is.
-	baselines []*results.Run
-	trusted   *results.Run
-
-	// folder takes the logs. It is that of store, or of a triage, which has no store.
-	folder   results.Folder
-	store    *results.Store
-	journal  journal
-	manifest results.Manifest
-	meter    meter
+	set     *target.Set
+	past    past.Past
 }
 
 // Prepare inspects the matrix's builds and checks what only they can tell. It
 // stores nothing, and an error means that the plan must be corrected.
-func Prepare(ctx context.Context, m *matrix.Matrix, options Options) (*Job, error) {
-	j := &Job{matrix: m, options: options, meter: meter{report: options.Progress}}
-	machine := make(chan devices.Inventory, 1)
-	go func() { machine <- devices.Discover(ctx) }()
-	probe, err := engine.Probe()
-	if err != nil {
+func Prepare(ctx context.Context, m *matrix.Matrix, options Options) (_ *Job, err error) {
+	j := &Job{options: options}
+	if j.set, err = target.NewSet(ctx, m, options.Shard, !options.NoWarmUp); err != nil {
 		return nil, err
 	}
-	j.probe = &model{ModelFile: &matrix.ModelFile{Name: "probe", Quant: probe.Quant, GGUF: probe, Builtin: "probe"}}
-	for _, spec := range m.Builds {
-		b, err := inspect(ctx, spec, probe, m.Timeout)
-		if err != nil {
-			return nil, err
-		}
-		j.builds = append(j.builds, b)
-	}
-	j.machine = <-machine
-	if err := j.takeCells(); err != nil {
-		return nil, err
-	}
-	if err := j.loadPast(); err != nil {
-		return nil, err
-	}
-	return j, j.checkQuants(ctx)
-}
-
-// takeCells sets up the job's own share of the matrix.
-func (j *Job) takeCells() (err error) {
-	specs := j.matrix.Cells
-	if shard := j.options.Shard; shard != nil {
-		if specs, err = j.matrix.Shard(shard.Index, shard.Count); err != nil {
-			return err
-		}
-		ids := make([]string, len(j.matrix.Cells))
-		for i, spec := range j.matrix.Cells {
+	if shard := options.Shard; shard != nil {
+		ids := make([]string, len(m.Cells))
+		for i, spec := range m.Cells {
 			ids[i] = spec.ID()
 		}
 		j.options.Shard = &results.Shard{Index: shard.Index, Count: shard.Count, Plan: cache.Key(ids)}
 	}
-	for _, file := range j.matrix.Files {
-		if slices.ContainsFunc(specs, func(spec matrix.Cell) bool { return spec.File == file }) {
-			j.models = append(j.models, &model{ModelFile: file})
-		}
+	if j.past, err = past.Load(m, options.Out); err != nil {
+		return nil, err
 	}
-	for _, spec := range specs {
-		j.cells = append(j.cells, j.newCell(spec))
-	}
-	return nil
+	past.KeepEditions(j.set.Models, j.past.Last, j.past.Trusted)
+	return j, preflight.Prober{Set: j.set}.FindMakers(ctx)
 }
 
-// buildOf returns nil for a nil spec.
-func (j *Job) buildOf(spec *matrix.Build) *build {
-	if i := slices.Index(j.matrix.Builds, spec); i >= 0 {
-		return j.builds[i]
-	}
-	return nil
-}
-
-// cellsOf returns the cells of a build and a model file, where nil means any.
-func (j *Job) cellsOf(b *build, m *model) []*cell {
-	var cells []*cell
-	for _, c := range j.cells {
-		if (b == nil || c.build == b) && (m == nil || c.model == m) {
-			cells = append(cells, c)
-		}
-	}
-	return cells
-}
+// Run runs the job and returns it as stored. If it was cut short, by ctx or by
+// an error that is not an engine's, the run so far comes with that error.
+// The run is nil if it could not begin, or may not be resumed.
+func (j *Job) Run(ctx context.Context) (*results.Run, error) { return newRun(j).carryOut(ctx) }

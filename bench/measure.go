@@ -1,167 +1,147 @@
 package bench
 
 import (
+	"cmp"
 	"context"
-	"fmt"
+	"slices"
+	"time"
 
-	"github.com/llamaqual/llamaqual/bench/internal/check"
-	"github.com/llamaqual/llamaqual/bench/internal/recital"
+	"github.com/llamaqual/llamaqual/bench/internal/evidence"
+	"github.com/llamaqual/llamaqual/bench/internal/instance"
+	"github.com/llamaqual/llamaqual/bench/internal/judge"
+	"github.com/llamaqual/llamaqual/bench/internal/target"
+	"github.com/llamaqual/llamaqual/bench/internal/workload"
 	"github.com/llamaqual/llamaqual/engine"
-	"github.com/llamaqual/llamaqual/matrix"
-	"github.com/llamaqual/llamaqual/results"
 )
 
-const (
-	// untimedTokens are generated after a prompt that is timed alone, to have output to check.
-	untimedTokens = 4
-	// minPrecise is the fewest repetitions that --precision may stop at.
-	minPrecise = 3
-	// timedName and a number name a timed request. Triage goes by it.
-	timedName = "timed "
-)
+func unmeasured(cells []*target.Cell) []*target.Cell {
+	return slices.DeleteFunc(slices.Clone(cells), func(c *target.Cell) bool { return c.Seen.Measured })
+}
 
-// measure makes all of a cell's own requests.
-func (s *session) measure(ctx context.Context, c *cell) error {
-	c.Record.Engine = &s.record
-	switch {
-	case !s.checkPlacement(c):
+// measure runs one build's cells, and then its workloads.
+func (f *fileRun) measure(ctx context.Context, b *target.Build) error {
+	waiting := unmeasured(f.byBuild[b])
+	for _, l := range target.Loads(waiting) {
+		for ; len(l) > 0; l = unmeasured(l) {
+			if err := f.serve(ctx, l); err != nil {
+				return err
+			}
+		}
+	}
+	err := f.runWorkloads(ctx, b)
+	f.progress.done += extraCost(waiting)
+	return err
+}
+
+// serve starts one engine and measures cells on it until one fails, since faults can stick. It finishes at least one cell.
+func (f *fileRun) serve(ctx context.Context, l target.Load) error {
+	first := l[0]
+	if first.Seen.Obstacle = first.Obstacle(); first.Seen.Obstacle != nil {
+		return f.finish(first)
+	}
+	f.progress.doing("loading %s on %s", first.Model, first.Build.Name)
+	launch := instance.For(first, evidence.Measuring, l.Settings())
+	s, err := f.prober.Host.Open(ctx, launch)
+	if target.AsFailure(err) != nil {
+		return f.failLoad(ctx, l, launch, err)
+	} else if err != nil {
+		return err
+	}
+	stopped, err := f.measureOn(ctx, s, l)
+	switch s.Close(); {
+	case err != nil || stopped == nil:
+		return err
+	case !stopped.Seen.Measured:
+		return f.serve(ctx, target.Load{stopped})
+	}
+	return f.recheck(ctx, stopped)
+}
+
+// measureOn returns the cell after which the engine is of no more use, if any. That is left
+// unfinished if it ran out of memory in a context that was sized for a longer one.
+func (f *fileRun) measureOn(ctx context.Context, s *instance.Server, l target.Load) (*target.Cell, error) {
+	for _, c := range l {
+		f.progress.doing("%s", c.ID())
+		if err := pause(ctx, f.delay); err != nil {
+			return nil, err
+		}
+		if err := s.Serve(c.Seen, func(s *instance.Server) error { return workload.Measure(ctx, s, c) }); err != nil {
+			return nil, err
+		}
+		failure := c.Seen.Last().Failure
+		if failure != nil && failure.Kind == engine.OutOfMemory && c.Ctx() < s.Record.Ctx {
+			return c, nil
+		}
+		if err := f.finish(c); err != nil || failure != nil || judge.LooksFailed(c.Seen.Exchanges) {
+			return c, err
+		}
+	}
+	return nil, nil
+}
+
+// failLoad charges a failed load to the cells that it says something of.
+func (f *fileRun) failLoad(ctx context.Context, l target.Load, launch instance.Launch, failure error) error {
+	switch longest := l.Longest(); target.AsFailure(failure).Kind {
+	case engine.OutOfMemory:
+		// The shorter cells may fit.
+		l = slices.DeleteFunc(slices.Clone(l), func(c *target.Cell) bool { return c.Ctx() < longest.Ctx() })
+	case engine.Crash, engine.Hang:
+		// The size of the context may be what did it, and one failure costs one cell.
+		l = target.Load{longest}
+	}
+	for _, c := range l {
+		if err := cmp.Or(launch.Failed(c.Seen, failure), f.finish(c)); err != nil {
+			return err
+		}
+	}
+	return f.recheck(ctx, l[0])
+}
+
+// recheck looks whether the cell's last process has left the device stuck. One that only lacked room has not.
+func (f *fileRun) recheck(ctx context.Context, c *target.Cell) error {
+	if c.Seen.Last().Refused() {
 		return nil
-	case c.Case != nil:
-		return s.askFor(ctx, c, &check.Exchange{Name: "case", Expect: c.Case.Expect, Own: true,
-			Request: engine.Request{Messages: c.Case.Messages, Generate: c.Gen, Think: true}})
 	}
-	if s.job.options.NoWarmUp {
-		c.note("there was no warm-up, so no ragged length and no log-probabilities were checked")
-	} else if err := s.warmUp(ctx, c); err != nil {
+	return f.prober.Recheck(ctx, c)
+}
+
+// finish stores a cell whose own requests are over.
+func (f *fileRun) finish(c *target.Cell) error {
+	c.Seen.Measured, c.Seen.Exempt = true, f.reference.Exempt(c)
+	f.moveWorkloads(c)
+	if err := f.save(c); err != nil {
 		return err
 	}
-	watch := s.watch()
-	t, err := s.time(ctx, c, s.job.matrix.Repetitions, s.job.matrix.Precision)
-	c.recordUsage(watch.Stop(), len(s.Placement.Holders()), t.tokens)
-	t.record(c, s.job.matrix.Plan.Bench)
-	if err == nil && t.dropped != "" {
-		if t.kept == 0 {
-			c.find(results.Error, "timing", "no sample can be reported: %s", t.dropped)
-		} else {
-			c.note("a sample was dropped: %s", t.dropped)
-		}
-	}
-	return err
+	f.progress.finished(c, f.ledger.results[c])
+	return nil
 }
 
-// generated returns the number of tokens that each of the cell's timed requests makes.
-func (j *Job) generated(c *cell) int {
-	return max(c.Gen, min(untimedTokens, j.matrix.Room(c.Cell)-c.length()))
-}
-
-// leadIn describes the one short prompt from which a cell with no prompt of its own generates.
-func leadIn(c *cell) recital.Spec {
-	return recital.Spec{Depth: c.Depth, Length: matrix.LeadIn, Known: tracedTokens, Place: recital.Landmark}
-}
-
-// timedRequest returns the cell's i-th timed request, counted from 0.
-func (s *session) timedRequest(ctx context.Context, c *cell, i int) (*check.Exchange, error) {
-	gen := s.job.generated(c)
-	spec := recital.Spec{Depth: c.Depth, Length: c.Prompt, Known: gen, Seed: i + 1, Place: recital.Places[i%len(recital.Places)]}
-	if c.Prompt == 0 {
-		spec = leadIn(c)
+func (f *fileRun) runWorkloads(ctx context.Context, b *target.Build) (err error) {
+	c := f.carriers[b]
+	if c == nil || c.Seen.Worked || len(f.set.Matrix.Workloads) == 0 {
+		return nil
 	}
-	p, err := s.model.book.Prompt(ctx, s, spec)
-	if err != nil {
-		return nil, err
-	}
-	x, err := s.recital(ctx, c, fmt.Sprint(timedName, i+1), p, gen)
-	if x.Request.Stream = true; c.Prompt == 0 {
-		x.Request.Cache = true // Reading the lead-in is not timed, so once is enough.
+	if c.Seen.Own().Done {
+		err = workload.RunExtras(ctx, f.prober.Host, c, func() error {
+			if c.Seen.Last().Failure == nil {
+				return nil
+			}
+			return f.recheck(ctx, c)
+		})
 	} else {
-		x.Primed = c.Depth
+		c.Seen.Note("the extra workloads were not run, as the engine had already failed")
 	}
-	return x, err
-}
-
-// timings are the samples of a cell's timed requests.
-type timings struct {
-	pp, tg, pg, firstToken []float64
-	kept, tokens           int
-	// dropped is why a sample was not kept.
-	dropped string
-}
-
-// time makes up to n timed requests, and fewer once the speeds are known to within precision.
-func (s *session) time(ctx context.Context, c *cell, n int, precision float64) (t timings, err error) {
-	for i := 0; i < n && !t.within(precision); i++ {
-		x, err := s.timedRequest(ctx, c, i)
-		if err != nil {
-			return t, err
-		}
-		if err := s.askFor(ctx, c, x); err != nil {
-			return t, err
-		}
-		t.add(c, x)
-	}
-	return t, nil
-}
-
-// timeBriefly gives the cell speeds from a few requests, after one that warms the engine up.
-func (s *session) timeBriefly(ctx context.Context, c *cell, n int) error {
-	if _, err := s.time(ctx, c, 1, 0); err != nil {
+	if err != nil {
 		return err
 	}
-	t, err := s.time(ctx, c, n, 0)
-	t.record(c, false)
-	return err
+	c.Seen.Worked = true
+	return f.save(c)
 }
 
-func (t *timings) add(c *cell, x *check.Exchange) {
-	r := x.Reply
-	t.tokens += r.Read + r.Generated
-	switch {
-	case r.Invalid != "" && len(x.Symptoms) > 0:
-		return // The server gives no timings with its refusal, and the output's check has the cause.
-	case r.Invalid != "":
-		t.dropped = "past the known answer the model wrote half a character, and the server gave no timings"
-		return
-	case c.Prompt > 0 && r.Read != c.Prompt:
-		t.dropped = fmt.Sprintf("the engine read %d prompt tokens where %d were due", r.Read, c.Prompt)
-		return
-	case r.Generated != x.Request.Generate:
-		t.dropped = fmt.Sprintf("the engine generated %d tokens where %d were due", r.Generated, x.Request.Generate)
-		return
-	case r.ReadMS <= 0 && c.Prompt > 0 || r.GenerateMS <= 0 && c.Gen > 1:
-		t.dropped = "the engine reported no time"
-		return
+func pause(ctx context.Context, d time.Duration) error {
+	select {
+	case <-ctx.Done():
+	case <-time.After(d):
 	}
-	t.kept++
-	if c.Prompt > 0 {
-		t.pp = append(t.pp, 1000*float64(r.Read)/r.ReadMS)
-		t.firstToken = append(t.firstToken, r.FirstTokenMS)
-	}
-	if c.Gen > 1 {
-		// The first token comes from reading the prompt.
-		perToken := r.GenerateMS / float64(r.Generated-1)
-		t.tg = append(t.tg, 1000/perToken)
-		t.pg = append(t.pg, 1000*float64(r.Read+r.Generated)/(r.ReadMS+perToken*float64(r.Generated)))
-	}
-}
-
-func (t *timings) within(precision float64) bool {
-	for _, values := range [][]float64{t.pp, t.tg} {
-		if len(values) > 0 && results.Summarize(values).Margin() > precision {
-			return false
-		}
-	}
-	return precision > 0 && t.kept >= minPrecise
-}
-
-func (t *timings) record(c *cell, combined bool) {
-	r := &c.Record
-	r.PP, r.TG, r.TTFT = results.Summarize(t.pp), results.Summarize(t.tg), results.Summarize(t.firstToken)
-	if c.Prompt == 0 {
-		r.LeadIn = matrix.LeadIn
-	} else if combined {
-		r.PG = results.Summarize(t.pg)
-	}
-	if c.Gen == 1 {
-		c.note("one token gives no generation speed, since the first comes from reading the prompt")
-	}
+	return ctx.Err()
 }

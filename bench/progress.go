@@ -2,7 +2,11 @@ package bench
 
 import (
 	"fmt"
+	"slices"
 
+	"github.com/llamaqual/llamaqual/bench/internal/judge"
+	"github.com/llamaqual/llamaqual/bench/internal/target"
+	"github.com/llamaqual/llamaqual/bench/internal/workload"
 	"github.com/llamaqual/llamaqual/results"
 )
 
@@ -18,10 +22,9 @@ type Event struct {
 	Share float64
 }
 
-// A meter estimates how far a run has come, in units of one prompt token through one weight.
-type meter struct {
+// progress estimates how far a run has come, in units of one prompt token through one weight.
+type progress struct {
 	report          func(Event)
-	cost            func(*cell) float64
 	done, total     float64
 	cells, allCells int
 }
@@ -33,54 +36,60 @@ const (
 	loadCost = 1000
 )
 
-func (j *Job) cellCost(c *cell) float64 {
-	return c.model.weigh(c.Depth + loadCost/2 + (j.matrix.Repetitions+1)*(c.promptLength()+genCost*c.Gen))
+func cellCost(c *target.Cell) float64 {
+	depth := c.Spec.Depth
+	return weigh(c.Model, depth+loadCost/2+(c.Set.Matrix.Repetitions+1)*(c.Length()-depth+genCost*c.Spec.Gen))
 }
 
 // extraCost is that of the workloads and the reference for one build's cells of one model file.
-func (j *Job) extraCost(cells []*cell) float64 {
-	if len(cells) == 0 || j.matrix.Plan.Bench {
+func extraCost(cells []*target.Cell) float64 {
+	if len(cells) == 0 || cells[0].Set.Profile.Brief {
 		return 0
 	}
 	tokens, longest := 0, 0
 	for _, c := range cells {
-		tokens, longest = tokens+c.length(), max(longest, c.length())
+		tokens, longest = tokens+c.Length(), max(longest, c.Length())
 	}
-	if len(j.matrix.Workloads) > 0 {
-		tokens += 2*longest + 2*loadCost + genCost*(longGen+6*workloadGen)
+	if len(cells[0].Set.Matrix.Workloads) > 0 {
+		tokens += 2*longest + 2*loadCost + genCost*(workload.LongGen+6*workload.ExtraGen)
 	}
-	return cells[0].model.weigh(tokens)
+	return weigh(cells[0].Model, tokens)
 }
 
-func (m *model) weigh(tokens int) float64 { return float64(tokens) * float64(m.GGUF.Params) }
+func weigh(m *target.Model, tokens int) float64 { return float64(tokens) * float64(m.GGUF.Params) }
 
-func (m *meter) send(e Event) {
-	if m.report != nil {
-		if e.Cells, e.AllCells = m.cells, m.allCells; m.total > 0 {
-			e.Share = min(1, m.done/m.total)
-		}
-		m.report(e)
-	}
-}
-
-func (m *meter) doing(format string, args ...any) { m.send(Event{Doing: fmt.Sprintf(format, args...)}) }
-
-func (m *meter) finished(c *cell) {
-	m.done += m.cost(c)
-	m.cells++
-	m.send(Event{Cell: new(c.result())})
-}
-
-// startMeter totals the work that is still to do.
-func (j *Job) startMeter() {
-	j.meter.cost, j.meter.allCells = j.cellCost, len(j.cells)
-	for _, m := range j.models {
-		for _, b := range j.builds {
-			j.meter.total += j.extraCost(unmeasured(j.cellsOf(b, m)))
+// start totals the work that is still to do.
+func (p *progress) start(set *target.Set) {
+	for _, m := range set.Models {
+		for _, b := range set.Builds {
+			p.total += extraCost(unmeasured(set.CellsOf(b, m)))
 		}
 	}
-	for _, c := range unmeasured(j.cells) {
-		j.meter.total += j.cellCost(c)
+	waiting := unmeasured(set.Cells)
+	for _, c := range waiting {
+		p.total += cellCost(c)
 	}
-	j.meter.cells = len(j.cells) - len(unmeasured(j.cells))
+	p.cells, p.allCells = len(set.Cells)-len(waiting), len(set.Cells)
+}
+
+func (p *progress) send(e Event) {
+	if p.report != nil {
+		if e.Cells, e.AllCells = p.cells, p.allCells; p.total > 0 {
+			e.Share = min(1, p.done/p.total)
+		}
+		p.report(e)
+	}
+}
+
+func (p *progress) doing(format string, args ...any) {
+	p.send(Event{Doing: fmt.Sprintf(format, args...)})
+}
+
+// finished tells of what a cell has shown so far, without the checks that are simply still to come.
+func (p *progress) finished(c *target.Cell, result results.Cell) {
+	p.done += cellCost(c)
+	p.cells++
+	result.Findings = slices.DeleteFunc(slices.Clone(result.Findings), func(f results.Finding) bool { return f.Check == judge.Pending })
+	result.Verdict = results.Worst(result.Findings).Verdict
+	p.send(Event{Cell: &result})
 }

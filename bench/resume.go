@@ -11,40 +11,46 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/llamaqual/llamaqual/bench/internal/evidence"
+	"github.com/llamaqual/llamaqual/bench/internal/past"
+	"github.com/llamaqual/llamaqual/bench/internal/target"
 	"github.com/llamaqual/llamaqual/results"
 )
 
-var errChanged = errors.New("start a new run in another folder")
+var errOtherRun = errors.New("start a new run in another folder")
 
 // resume takes up the cells of an earlier attempt at the same plan.
-func (j *Job) resume(earlier *results.Run) error {
+func (r *run) resume(earlier *results.Run) error {
+	manifest := &r.ledger.manifest
 	var plan bytes.Buffer
-	same := json.Compact(&plan, earlier.Plan) == nil && bytes.Equal(plan.Bytes(), j.manifest.Plan) &&
-		reflect.DeepEqual(earlier.Shard, j.manifest.Shard) &&
-		slices.EqualFunc(earlier.Cells, j.cells, func(a results.Cell, b *cell) bool { return a.ID == b.Record.ID })
+	same := json.Compact(&plan, earlier.Plan) == nil && bytes.Equal(plan.Bytes(), manifest.Plan) &&
+		reflect.DeepEqual(earlier.Shard, manifest.Shard) &&
+		slices.EqualFunc(earlier.Cells, r.set.Cells, func(a results.Cell, b *target.Cell) bool { return a.ID == b.ID() })
 	if !same {
 		return fmt.Errorf("%s was begun with another plan, other flags or another download (%s); repeat its command, or %w",
-			j.options.Out, strings.Join(differingKeys(plan.Bytes(), j.manifest.Plan), ", "), errChanged)
+			r.options.Out, strings.Join(differingKeys(plan.Bytes(), manifest.Plan), ", "), errOtherRun)
 	}
-	j.manifest.Started, j.manifest.Finished = earlier.Started, earlier.Finished
-	j.manifest.Strict = j.manifest.Strict || earlier.Strict
-	for i, b := range j.builds {
-		b.record.Findings = earlier.Builds[i].Findings
+	manifest.Started, manifest.Finished, manifest.Strict = earlier.Started, earlier.Finished, manifest.Strict || earlier.Strict
+	for i, b := range r.set.Builds {
+		b.Record.Findings = earlier.Builds[i].Findings
 	}
-	j.journal.open(j.store, j.options.Out)
-	for i, c := range j.cells {
-		e, err := readEvidence(j.options.Out, c.Record.ID)
-		// A device that was stuck may have been reset since.
-		if errors.Is(err, fs.ErrNotExist) || results.Worst(e.Record.Findings).Check == stuckCheck {
-			continue
-		} else if err != nil {
-			return fmt.Errorf("%s: %w", evidenceFile(c.Record.ID), err)
+	past.KeepEditions(r.set.Models, past.Index(earlier, len(r.set.Builds)))
+	// The cells of one model file are judged together, so one with work left opens them all again.
+	open := map[*target.Model]bool{}
+	for i, c := range r.set.Cells {
+		stuck := func(f results.Finding) bool { return f.Check == string(evidence.Stuck) }
+		if r.ledger.results[c] = earlier.Cells[i]; earlier.Cells[i].Pending || slices.ContainsFunc(earlier.Cells[i].Findings, stuck) {
+			open[c.Model] = true
 		}
-		// The evidence is written first, and the attempt may have ended before its result was.
-		if c.evidence = e; earlier.Cells[i].Pending {
-			if err := j.store.Append(c.result()); err != nil {
-				return err
-			}
+	}
+	for _, c := range r.set.Cells {
+		if !open[c.Model] {
+			c.Seen.Measured, c.Seen.Record.Pending = true, false
+		} else if e, err := evidence.Read(r.options.Out, c.ID()); err == nil {
+			c.Seen = e
+			e.Reopen()
+		} else if !errors.Is(err, fs.ErrNotExist) {
+			return err
 		}
 	}
 	return nil
@@ -66,22 +72,22 @@ func differingKeys(a, b []byte) (keys []string) {
 }
 
 // checkStacks refuses to mix cells from two stacks in one run.
-func (j *Job) checkStacks(earlier *results.Run) error {
-	if earlier == nil || len(unmeasured(j.cells)) == len(j.cells) {
+func (r *run) checkStacks(earlier *results.Run) error {
+	if len(unmeasured(r.set.Cells)) == len(r.set.Cells) {
 		return nil
 	}
-	for i, b := range j.builds {
+	for i, b := range r.set.Builds {
 		then := earlier.Builds[i]
 		var changed []string
-		for _, d := range results.DiffStacks(then.Stack, b.record.Stack) {
+		for _, d := range results.DiffStacks(then.Stack, b.Record.Stack) {
 			// An engine that died in its probe has not shown what it loads.
-			unseen := len(b.record.Findings) > 0 && slices.Contains(d.Values, "") && (strings.HasPrefix(d.Fact, "library ") || strings.HasPrefix(d.Fact, "file "))
+			unseen := len(b.Record.Findings) > 0 && slices.Contains(d.Values, "") && (strings.HasPrefix(d.Fact, "library ") || strings.HasPrefix(d.Fact, "file "))
 			if !unseen {
 				changed = append(changed, d.Fact)
 			}
 		}
 		if len(changed) > 0 {
-			return fmt.Errorf("the stack of %s has changed since %s was begun (%s); %w", b.Name, j.options.Out, strings.Join(changed, ", "), errChanged)
+			return fmt.Errorf("the stack of %s has changed since %s was begun (%s); %w", b.Name, r.options.Out, strings.Join(changed, ", "), errOtherRun)
 		}
 	}
 	return nil

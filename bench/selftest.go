@@ -3,6 +3,7 @@ package bench
 import (
 	"context"
 
+	"github.com/llamaqual/llamaqual/bench/internal/target"
 	"github.com/llamaqual/llamaqual/matrix"
 )
 
@@ -10,12 +11,11 @@ import (
 func MakeSelftest(ctx context.Context, m *matrix.Matrix, full bool) error {
 	offers := make([]matrix.Offer, len(m.Builds))
 	for i, spec := range m.Builds {
-		b, err := inspect(ctx, spec, m.Files[0].GGUF, m.Timeout)
+		b, err := target.Inspect(ctx, spec, m.Files[0].GGUF, m.Timeout)
 		if err != nil {
 			return err
 		}
-		gpus, _ := b.gpus(spec.Options["device"])
-		for _, gpu := range gpus {
+		for _, gpu := range b.GPUs(spec.Options["device"]) {
 			offers[i].Devices = append(offers[i].Devices, gpu.Name)
 		}
 		// Without llama-quantize there is still F16, and the table shows that it is the only one.

@@ -35,6 +35,9 @@ type Cell struct {
 	// LeadIn is the length of the recital prompt of a cell whose Prompt is 0.
 	LeadIn int `json:"lead_in,omitempty"`
 
+	// Recital is the edition of the passages that it was timed on, where 0 is the first. No speed gates across editions.
+	Recital int `json:"recital,omitempty"`
+
 	// Numeric is nil if the log-probabilities were not compared with the reference's.
 	Numeric *Numeric `json:"numeric,omitempty"`
 	// Retests are the interleaved rounds against the baseline, if any were needed.

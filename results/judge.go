@@ -17,6 +17,11 @@ func (r *Run) Judge() {
 	for _, reason := range r.Reasons() {
 		outcomes[reason.Build] = reason.Outcome.or(outcomes[reason.Build].orQualified())
 	}
+	for i := range r.Cells {
+		if c := &r.Cells[i]; c.Pending {
+			outcomes[c.Build] = outcomes[c.Build].orQualified().or(Inconclusive)
+		}
+	}
 	r.Verdict = Qualified
 	for i := range r.Builds {
 		b := &r.Builds[i]
@@ -64,8 +69,11 @@ func (r *Run) Reasons() []Reason {
 		}
 		reason := Reason{Build: c.Build, Cell: c, Finding: r.deciding(c.Findings)}
 		reason.Outcome = r.weigh(reason.Finding)
-		if c.Verdict == Skipped && reason.Finding.Waived == "" {
-			reason.Outcome, reason.Because = ran.weighSkip(c)
+		// What a skip means depends on what else ran, and a worse verdict of the same cell does not lessen it.
+		for _, f := range c.Findings {
+			if outcome, because := ran.weighSkip(c, f); reason.Outcome.or(outcome) != reason.Outcome {
+				reason.Finding, reason.Outcome, reason.Because = f, outcome, because
+			}
 		}
 		reasons = append(reasons, reason)
 	}
@@ -123,20 +131,26 @@ func (r *Run) coverage() coverage {
 	}
 	for i := range r.Cells {
 		c := &r.Cells[i]
-		if c.Verdict == Skipped || c.Verdict == Error {
-			continue
+		if c.Verdict != Skipped && c.Verdict != Error {
+			ran.buildModels[ran.pair(c)] = true
 		}
-		ran.buildModels[ran.pair(c)] = true
-		if c.Build == r.Baseline && !c.Verdict.WorseThan(Corrupt) {
+		if c.Build == r.Baseline && c.ranItsOwn() {
 			ran.baselineKeys[c.Key] = true
 		}
 	}
 	return ran
 }
 
-func (ran coverage) weighSkip(c *Cell) (Outcome, string) {
+// ranItsOwn reports whether the cell's own requests were made where they should be, and judged.
+func (c *Cell) ranItsOwn() bool {
+	own := Worst(slices.DeleteFunc(slices.Clone(c.Findings), func(f Finding) bool { return f.Workload != "" })).Verdict
+	return own != Skipped && own != Error && !own.WorseThan(Corrupt)
+}
+
+func (ran coverage) weighSkip(c *Cell, f Finding) (Outcome, string) {
 	switch {
-	case ran.baselineKeys[c.Key] || c.BaselineRan:
+	case f.Verdict != Skipped || f.Waived != "":
+	case f.BaselineRan, f.Workload == "" && (ran.baselineKeys[c.Key] || c.BaselineRan):
 		return Rejected, "the baseline ran it"
 	case !ran.buildModels[ran.pair(c)]:
 		return Inconclusive, "no cell of this model was judged"

@@ -72,6 +72,9 @@ type Finding struct {
 	Request string `json:"request,omitempty"`
 	// Length is that request's whole prompt, depth included, in tokens.
 	Length int `json:"length,omitempty"`
+	// Workload names the extra workload that a skipped finding is of. BaselineRan is set if the baseline ran that one.
+	Workload    string `json:"workload,omitempty"`
+	BaselineRan bool   `json:"baseline_ran,omitempty"`
 	// Excerpt quotes the output, and Reference what should have stood there.
 	Excerpt   string `json:"excerpt,omitempty"`
 	Reference string `json:"reference,omitempty"`

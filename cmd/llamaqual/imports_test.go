@@ -7,9 +7,10 @@ import (
 	"testing"
 )
 
+const module = "github.com/llamaqual/llamaqual/"
+
 func TestPackagesImportOnlyWhatTheyMay(t *testing.T) {
 	t.Parallel()
-	const module = "github.com/llamaqual/llamaqual/"
 	allowed := map[string][]string{
 		"devices": {}, "engine": {}, "results": {}, "matrix": {"engine"},
 		"bench": {"devices", "engine", "matrix", "results"}, "cmd": {"devices", "engine", "matrix", "results", "bench"},
@@ -23,6 +24,35 @@ func TestPackagesImportOnlyWhatTheyMay(t *testing.T) {
 		for _, path := range paths {
 			if strings.HasPrefix(path, module) && (!known || top(path) != top(paths[0]) && !slices.Contains(may, top(path))) {
 				t.Errorf("%s may not import %s", paths[0], path)
+			}
+		}
+	}
+}
+
+// benchLayers gives each package under bench/internal the others that it may import, with all that those may.
+var benchLayers = map[string][]string{
+	"textcheck": {}, "recital": {}, "triage": {}, "check": {"textcheck"}, "evidence": {"check"}, "judge": {"evidence"},
+	"target": {"judge", "recital"}, "past": {"target"}, "instance": {"target"}, "workload": {"instance"}, "preflight": {"workload"},
+	"speed": {"workload"}, "reference": {"preflight", "past"}, "replay": {"reference", "speed", "triage"},
+}
+
+func mayImport(from, to string) bool {
+	return slices.ContainsFunc(benchLayers[from], func(next string) bool { return next == to || mayImport(next, to) })
+}
+
+func TestBenchsImportsRunOneWay(t *testing.T) {
+	t.Parallel()
+	const internal = module + "bench/internal/"
+	listed := finish(t, exec.Command("go", "list", "-f", `{{.ImportPath}} {{join .Imports " "}}`, internal+"..."))
+	wantText(t, listed.stdout, internal+"judge ")
+	for line := range strings.Lines(listed.stdout) {
+		paths := strings.Fields(line)
+		from := strings.TrimPrefix(paths[0], internal)
+		for _, path := range paths[1:] {
+			to, inner := strings.CutPrefix(path, internal)
+			impure := from == "judge" && slices.Contains([]string{"os", "io", "context", "net/http", "math/rand/v2"}, path)
+			if inner && !mayImport(from, to) || impure {
+				t.Errorf("%s may not import %s", from, path)
 			}
 		}
 	}

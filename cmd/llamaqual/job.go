@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -34,15 +33,27 @@ type jobFlags struct {
 	quiet bool
 }
 
-// recall takes the plan from the run that is to be resumed, if there is one.
-func (f *jobFlags) recall(plan *matrix.Plan) {
+// recall returns the plan of the run that is to be resumed, or an empty one if there is none.
+func (f *jobFlags) recall() (*matrix.Plan, error) {
+	if !results.IsRun(f.Out) {
+		return &matrix.Plan{}, nil
+	}
 	earlier, err := results.Open(f.Out)
-	if err != nil || json.Unmarshal(earlier.Plan, plan) != nil {
-		return // Resuming will say what is wrong with the folder.
+	if err != nil {
+		return nil, err
 	}
 	if s := earlier.Shard; s != nil && f.Shard == "" {
 		f.Shard = fmt.Sprintf("%d/%d", s.Index, s.Count)
 	}
+	plan, missing, err := matrix.Restore(earlier.Plan)
+	for _, secret := range missing {
+		what, fix := "an argument", "give the plan file again"
+		if secret.Variable != "" {
+			what, fix = secret.Variable, "set it in the environment, or "+fix
+		}
+		err = errors.Join(err, fmt.Errorf("%s of %s is a secret that %s did not store; %s", what, secret.Owner, f.Out, fix))
+	}
+	return plan, err
 }
 
 func (f *jobFlags) apply(plan *matrix.Plan) {
@@ -142,7 +153,7 @@ func (f *jobFlags) fillIn(options *bench.Options) error {
 // conclude says where the run is. Failing to print it must not pass for bad input, nor hide a rejection.
 func (f *jobFlags) conclude(c console, run *results.Run, printing error) error {
 	fmt.Fprintln(c.err, "Stored in", report.Plain(f.Out))
-	if printing != nil {
+	if printing != nil && !readerLeft(printing) {
 		if c.complain(printing); run.Verdict == results.Qualified {
 			return inconclusive
 		}

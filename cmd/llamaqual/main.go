@@ -77,6 +77,8 @@ func execute(args []string, c console) int {
 	catchSignals := func() context.Context {
 		caught, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
 		context.AfterFunc(caught, stop)
+		// A reader that leaves, as head does, then fails a write and does not end the run.
+		signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 		ctx = caught
 		return ctx
 	}

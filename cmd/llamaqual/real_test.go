@@ -75,3 +75,16 @@ func oneTile(t *testing.T, projector string) string {
 	binary.LittleEndian.PutUint32(data[at+len(key)+4:], 512)
 	return writeFile(t, "mmproj.gguf", string(data))
 }
+
+func TestRealModelShowsGarbledTokens(t *testing.T) {
+	t.Parallel()
+	r := runPlan(t, 1, zooPlan(t, "workloads = []\n", "garble above=42000 model=smollm2", trained(t, `"Q8_0"`)+"\n[matrix]\nprompt = 512\n"))
+	t.Log(r.stdout)
+	r.want(results.Corrupt, "unlikely", "nightly")
+}
+
+func TestRealModelPassesItsWorkloads(t *testing.T) {
+	t.Parallel()
+	r := runPlan(t, 0, "repetitions = 1\n"+build(t, "cpu", "b9222")+trained(t, `"Q8_0", "Q4_0"`)+"\n[matrix]\nprompt = 512\n", "--strict")
+	wantText(t, r.stdout, "2 of 2 cells passed")
+}

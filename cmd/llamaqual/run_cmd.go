@@ -29,11 +29,12 @@ func (runCmd) Help() string {
 func (r *runCmd) Run(ctx context.Context, c console) (err error) {
 	plan := &matrix.Plan{}
 	if r.Plan != "" {
-		if plan, err = matrix.Read(r.Plan); err != nil {
-			return err
-		}
-	} else if r.Resume && r.Build == nil && r.Model == nil {
-		r.recall(plan)
+		plan, err = matrix.Read(r.Plan)
+	} else if r.Resume && r.Out != "" && r.Build == nil && r.Model == nil {
+		plan, err = r.recall()
+	}
+	if err != nil {
+		return err
 	}
 	r.jobFlags.apply(plan)
 	for _, model := range r.Model {

@@ -42,7 +42,10 @@ func (t *triageCmd) Run(ctx context.Context, c console) error {
 	if errors.Is(err, context.Canceled) {
 		err = errors.New("interrupted")
 	}
-	if err = errors.Join(err, report.WriteTriage(c.out, found, t.Format)); err != nil {
+	if printing := report.WriteTriage(c.out, found, t.Format); !readerLeft(printing) {
+		err = errors.Join(err, printing)
+	}
+	if err != nil {
 		c.complain(err)
 		return inconclusive
 	}

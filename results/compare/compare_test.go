@@ -270,3 +270,15 @@ func TestRefusals(t *testing.T) {
 		}
 	}
 }
+
+func TestNoSpeedGatesAcrossEditionsOfThePassages(t *testing.T) {
+	old, slow := cell("b", 512, 1000, 50), cell("b", 512, 500, 50)
+	if !mustCompare(t, Options{}, runOf(old), runOf(slow)).Regressed() {
+		t.Fatal("within an edition, half the speed is a regression")
+	}
+	slow.Recital = 1
+	c := mustCompare(t, Options{}, runOf(old), runOf(slow))
+	if notes := strings.Join(c.Rows[0].Entries[1].Notes, " "); c.Regressed() || !strings.Contains(notes, "another edition") {
+		t.Errorf("%s: %s", outline(c), notes)
+	}
+}

@@ -37,6 +37,9 @@ func (c *Comparison) judge() {
 			verdict = results.Pass // The same retests decide again, by this comparison's limit.
 		}
 		p.entry.TurnedBad = c.holds(p) && !p.entry.NotRun && badness(verdict) > badness(p.base.standing())
+		if p.retold() {
+			p.entry.Notes = append(slices.Clone(p.entry.Notes), "It was timed on another edition of llamaqual's passages than the first column, so its speed is not held to that.")
+		}
 		a, b := p.base.point, p.entry.point
 		if a.model == b.model && min(a.modelBytes, b.modelBytes) > 0 && math.Abs(a.modelBytes/b.modelBytes-1) > sizeTolerance {
 			p.entry.Notes = append(slices.Clone(p.entry.Notes), "The models were paired by their type, and differ in size: they may not be the same file.")
@@ -57,6 +60,12 @@ func (c *Comparison) holds(p pair) bool {
 	return !c.betweenRuns || p.base.point.run != p.entry.point.run
 }
 
+// retold reports whether llamaqual timed the two sides on different editions of its passages.
+func (p pair) retold() bool {
+	a, b := p.base.point, p.entry.point
+	return p.base.Speed != nil && p.entry.Speed != nil && !a.run.Imported && !b.run.Imported && a.cell.Recital != b.cell.Recital
+}
+
 func (c *Comparison) change(p pair, between float64, comparisons int) *Change {
 	change := estimate(p.base.Speed, p.entry.Speed, between, comparisons)
 	for _, r := range p.retests() {
@@ -64,7 +73,7 @@ func (c *Comparison) change(p pair, between float64, comparisons int) *Change {
 			change = &Change{Ratio: r.Ratio, Low: r.Low, High: r.High, Retested: true}
 		}
 	}
-	change.Slower = change.High < 1-c.Slower && c.holds(p) && !p.entry.point.cell.SlowerWaived(p.metric)
+	change.Slower = change.High < 1-c.Slower && c.holds(p) && !p.retold() && !p.entry.point.cell.SlowerWaived(p.metric)
 	change.Implausible = (c.By == axisRun || c.By == axisBuild) && change.Ratio > results.ImplausibleGain && change.Shown() &&
 		sameHardware(p.base.point.build.Stack, p.entry.point.build.Stack)
 	return change

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 	"slices"
+	"strconv"
 
 	"github.com/llamaqual/llamaqual/results"
 )
@@ -77,6 +78,9 @@ func (c chronicle) record(key eventKey, at sighting, before *sighting, detail st
 			e.Before = name(then)
 			if then.Host != run.Host {
 				e.Changes = append(e.Changes, results.Difference{Fact: "host", Values: []string{then.Host, run.Host}})
+			}
+			if a, b := before.cell.Recital, at.cell.Recital; a != b && before.cell.SpeedCounts() && at.cell.SpeedCounts() {
+				e.Changes = append(e.Changes, results.Difference{Fact: "edition of the passages", Values: []string{strconv.Itoa(a), strconv.Itoa(b)}})
 			}
 			e.Changes = append(e.Changes, results.DiffStacks(then.Builds[before.build].Stack, run.Builds[at.build].Stack)...)
 		}

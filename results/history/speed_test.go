@@ -137,3 +137,13 @@ func TestNoiseIsRecoveredDespiteAStep(t *testing.T) {
 		t.Errorf("noise is %g, want 0.04", got)
 	}
 }
+
+func TestNightsOfAnotherEditionSetNoStandard(t *testing.T) {
+	m := newMachine(1, 0.01, 1)
+	for edition, rejected := range []bool{true, false} {
+		tonight := m.night(7, 0.5)
+		if tonight.Cells[0].Recital = edition; judged(m.nights(7), tonight) != rejected {
+			t.Errorf("in edition %d: %+v", edition, tonight.Cells[0].Findings)
+		}
+	}
+}

@@ -62,13 +62,11 @@ func (f fault) rank() int {
 }
 
 func headline(run *results.Run, b results.Build) string {
-	total, passed := 0, 0
+	total, counts := 0, map[results.Verdict]int{}
 	for i := range run.Cells {
 		if c := &run.Cells[i]; c.Build == b.Name {
 			total++
-			if c.Verdict == results.Pass {
-				passed++
-			}
+			counts[c.Verdict]++
 		}
 	}
 	switch {
@@ -77,7 +75,11 @@ func headline(run *results.Run, b results.Build) string {
 	case total == 0:
 		return fmt.Sprintf("%s is %s: it has no cells of its own.", b.Name, b.Verdict)
 	}
-	return fmt.Sprintf("%s is %s: %d of %d cells passed.", b.Name, b.Verdict, passed, total)
+	sentence := fmt.Sprintf("%s is %s: %d of %d cells passed", b.Name, b.Verdict, counts[results.Pass], total)
+	if rest := total - counts[results.Pass]; b.Verdict == results.Qualified && rest > 0 {
+		return sentence + fmt.Sprintf(", and %d had findings that do not count against it.", rest)
+	}
+	return sentence + "."
 }
 
 func (f fault) sentence() string {

@@ -65,8 +65,13 @@ func TestOnlyTheRobustFigureIgnoresAnOutlier(t *testing.T) {
 	if d := Compare(build, reference, true); *d.Gen > 0.05 {
 		t.Errorf("the robust figure is %g", *d.Gen)
 	}
-	if d := Compare(build, reference, false); *d.Gen < 1 || d.First != 17 {
-		t.Errorf("the worst place is %g, at %d", *d.Gen, d.First)
+	if d := Compare(build, reference, false); *d.Gen < 1 {
+		t.Errorf("the worst place is %g", *d.Gen)
+	}
+	// A place without odds before it must not move it.
+	build.Gen[3].Top = nil
+	if first, worst := FirstBeyond(build.InOrder(), reference.InOrder(), 0.5), Farthest(build.InOrder(), reference.InOrder()); first != 16 || worst != 16 {
+		t.Errorf("the outlier was found at %d and %d", first, worst)
 	}
 }
 
@@ -78,50 +83,6 @@ func TestDriftAtTheEdges(t *testing.T) {
 	}
 	if Compare(one(), reference, false) != nil || Compare(reference, reference, true) != nil {
 		t.Error("too few places must give no figure")
-	}
-}
-
-func TestBlame(t *testing.T) {
-	seen := func(check string) []Symptom { return []Symptom{{Check: check}} }
-	const none, missed = results.Verdict(""), results.Verdict("missed by both")
-	spam, loop, miss := seen(results.CheckReservedTokens), seen("loop"), seen(KnownAnswer)
-	for name, test := range map[string]struct {
-		x    Exchange
-		want results.Verdict
-	}{
-		"the probe needs no reference":   {Exchange{Symptoms: miss, Exact: true}, results.Corrupt},
-		"spam, unasked":                  {Exchange{Symptoms: spam}, results.Corrupt},
-		"a loop, unasked":                {Exchange{Symptoms: loop}, results.Error},
-		"invalid bytes, unasked":         {Exchange{Symptoms: seen(results.CheckInvalidBytes)}, results.Error},
-		"spam on both":                   {Exchange{Symptoms: spam, Opinion: &Opinion{Symptoms: spam}}, results.Suspect},
-		"spam against a loop":            {Exchange{Symptoms: spam, Opinion: &Opinion{Symptoms: loop}}, results.Corrupt},
-		"a loop on both":                 {Exchange{Symptoms: loop, Opinion: &Opinion{Symptoms: loop, Departure: &Departure{}}}, results.Suspect},
-		"a miss on both":                 {Exchange{Symptoms: miss, Opinion: &Opinion{Symptoms: miss, Departure: &Departure{}}}, missed},
-		"the user's case missed on both": {Exchange{Symptoms: miss, Own: true, Opinion: &Opinion{Symptoms: miss}}, results.Suspect},
-		"an unlikely token":              {Exchange{Symptoms: miss, Opinion: &Opinion{Departure: &Departure{Gap: 9}}}, results.Corrupt},
-		"a loop that cannot be followed": {Exchange{Symptoms: loop, Opinion: &Opinion{Reply: engine.Reply{Tokens: []int{2}}}}, results.Error},
-		"a new miss on both":             {Exchange{Symptoms: miss, Opinion: &Opinion{Symptoms: miss, RightBefore: true}}, results.Suspect},
-		"a loop after a near tie":        {Exchange{Symptoms: loop, Opinion: &Opinion{Followed: true}}, none},
-	} {
-		test.x.Reply = &engine.Reply{Tokens: []int{1}}
-		ruling, got := Rule(&test.x, "no time"), none
-		if ruling.Finding != nil {
-			got = ruling.Finding.Verdict
-		} else if ruling.Missed {
-			got = missed
-		}
-		if got != test.want {
-			t.Errorf("%s: got %q, want %q", name, got, test.want)
-		}
-	}
-}
-
-func TestNearTiesAreNoDeparture(t *testing.T) {
-	s := step([]float64{10, 9, 5, 4, 3, 2, 1, 0, -1, -2, -3})
-	for token, departs := range map[int]bool{0: false, 1: false, 2: true, 10: true} {
-		if got := Depart(0, s, token) != nil; got != departs {
-			t.Errorf("token %d departs: %v", token, got)
-		}
 	}
 }
 

@@ -18,25 +18,12 @@ type Trace struct {
 	Wrong bool `json:"wrong,omitempty"`
 }
 
-// The limits on drift, in nats. docs/checks.md says how they were set.
-const (
-	// Rounding to eight bits or fewer adds noise of its own, so a quantized cache or model gets more room.
-	ProbeLimit        = 0.1
-	ProbeCacheLimit   = 0.15
-	ProbeWeightsLimit = 0.25
-
-	TrainedWarn  = 0.5
-	TrainedLimit = 1.0
-)
-
 // A Drift is how far one trace lies from another.
 type Drift struct {
 	Prompt float64
 	// Gen is nil if no generated token could be compared.
 	Gen    *float64
 	Places int
-	// First is the generated token, from 1, where the two first lay as far apart as the figure.
-	First int
 }
 
 // minRobust is the fewest places whose median can outvote an outlier.
@@ -59,15 +46,40 @@ func Compare(build, reference Trace, robust bool) *Drift {
 	if len(prompt) < least {
 		prompt = all
 	}
-	d := &Drift{Places: len(all), First: 1}
+	d := &Drift{Places: len(all)}
 	d.Prompt, _ = centre(prompt)
 	if len(gen) >= least {
 		figure, _ := centre(gen)
-		if d.Gen = &figure; figure > d.Prompt {
-			d.First = 2 + max(0, slices.IndexFunc(gen, func(v float64) bool { return v >= figure }))
-		}
+		d.Gen = &figure
 	}
 	return d
+}
+
+// InOrder returns the trace's places as they follow each other in the text: the prompt's end, the single tokens, the batches.
+func (t *Trace) InOrder() []engine.Step {
+	first := min(1, len(t.Prompt))
+	return slices.Concat(t.Prompt[:first], t.Gen, t.Prompt[first:])
+}
+
+// FirstBeyond returns the first place at which two engines' odds lie further apart than limit, or -1.
+func FirstBeyond(build, reference []engine.Step, limit float64) int {
+	for i := range min(len(build), len(reference)) {
+		if d, ok := distance(build[i], reference[i]); ok && d > limit {
+			return i
+		}
+	}
+	return -1
+}
+
+// Farthest returns the place at which two engines' odds differ most.
+func Farthest(build, reference []engine.Step) (at int) {
+	most := 0.0
+	for i := range min(len(build), len(reference)) {
+		if d, _ := distance(build[i], reference[i]); d > most {
+			at, most = i, d
+		}
+	}
+	return at
 }
 
 func distances(build, reference []engine.Step) []float64 {
@@ -111,10 +123,30 @@ func distance(build, reference engine.Step) (float64, bool) {
 	return min(maxDistance, max(sum/weights, math.Abs(shift))), true
 }
 
+// Gap returns how far a token lies below the step's own choice, in nats, and whether the step lists it.
+// A token outside the list lies lower than that, by an unknown amount.
+func Gap(step engine.Step, token int) (gap float64, listed bool) {
+	return min(logProb(step, step.Token)-logProb(step, token), -underflow), lists(step, token)
+}
+
+func lists(step engine.Step, token int) bool {
+	return slices.ContainsFunc(step.Top, func(o engine.Odds) bool { return o.Token == token })
+}
+
+// logProb returns the token's log-probability, or that of the least likely token listed.
+func logProb(step engine.Step, token int) float64 {
+	for _, o := range step.Top {
+		if o.Token == token {
+			return o.LogProb
+		}
+	}
+	return step.Top[len(step.Top)-1].LogProb
+}
+
 // bounded returns the build's log-probability of a token. If the build does
 // not list it, that is the value nearest the expected one that the list allows.
 func bounded(build engine.Step, o engine.Odds, shift float64) float64 {
-	if slices.ContainsFunc(build.Top, func(b engine.Odds) bool { return b.Token == o.Token }) {
+	if lists(build, o.Token) {
 		return logProb(build, o.Token)
 	}
 	return min(logProb(build, o.Token), o.LogProb+shift)

@@ -1,8 +1,10 @@
-// Package check judges what an engine generated. Everything here is a pure function of the evidence.
+// Package check describes what an engine generated: what is wrong with a reply, and how far
+// two traces lie apart. It blames no one, which is the judge's job.
 package check
 
 import (
 	"regexp"
+	"slices"
 
 	"github.com/llamaqual/llamaqual/engine"
 )
@@ -18,6 +20,8 @@ type Exchange struct {
 	// Answer is the right continuation, Known tokens long, if there is one.
 	Answer string `json:"answer,omitempty"`
 	Known  int    `json:"known,omitempty"`
+	// AnswerTokens are the tokens of a recital's answer.
+	AnswerTokens []int `json:"answer_tokens,omitempty"`
 	// Exact is set where the answer is known by construction, so that any other convicts.
 	Exact bool `json:"exact,omitempty"`
 	// Expect, if not nil, must match the reply.
@@ -30,8 +34,9 @@ type Exchange struct {
 	// Reply is nil if the engine gave none.
 	Reply    *engine.Reply `json:"reply,omitempty"`
 	Symptoms []Symptom     `json:"symptoms,omitempty"`
-	// Opinion is nil until the reference has been asked.
+	// Opinion is nil until the reference has answered, and Unasked says why it could not.
 	Opinion *Opinion `json:"reference,omitempty"`
+	Unasked string   `json:"unasked,omitempty"`
 }
 
 // A Symptom is something wrong with a reply, whoever is to blame.
@@ -52,18 +57,20 @@ type Opinion struct {
 	Symptoms []Symptom    `json:"symptoms,omitempty"`
 	// Departure is the build's first token that the reference would not have chosen even by rounding.
 	Departure *Departure `json:"departure,omitempty"`
+	// Disowned is instead a token of a stored run's reply that the build would not choose, even on its CPU.
+	Disowned *Departure `json:"disowned,omitempty"`
 	// Final marks a stored reply that stands as right, with no engine to weigh near ties.
 	Final bool `json:"final,omitempty"`
-	// RightBefore is set if the stored run that this opinion stands in for had the answer right.
+	// RightBefore is set if the stored run that this opinion stands in for had the answer right, and its tokens could not be weighed.
 	RightBefore bool `json:"right_before,omitempty"`
 	// Followed is set if the reference weighed every one of the build's tokens up to there, or to the end.
 	Followed bool `json:"followed,omitempty"`
 }
 
-// A Departure is a token that the reference finds unlikely.
+// A Departure is a token of one engine's reply that another finds unlikely.
 type Departure struct {
 	Index int `json:"index"`
-	// Gap is how far it lies below the reference's choice, in nats, at least.
+	// Gap is how far it lies below that engine's choice, in nats, at least.
 	Gap float64 `json:"gap"`
 }
 
@@ -72,14 +79,38 @@ func (x *Exchange) Primer() engine.Request {
 	return engine.Request{Tokens: x.Request.Tokens[:x.Primed], Generate: 1, Cache: true}
 }
 
-// HasAllTokens reports whether the reply gives the id of every token that was generated.
-func (x *Exchange) HasAllTokens() bool {
-	return x.Reply.Invalid == "" && x.Reply.Generated > 0 && len(x.Reply.Tokens) == x.Reply.Generated
+// HasImage reports whether the request shows a picture.
+func (x *Exchange) HasImage() bool {
+	return slices.ContainsFunc(x.Request.Messages, func(m engine.Message) bool { return m.Image != nil })
+}
+
+// HasAllTokens reports whether a reply gives the id of every token that was generated.
+func HasAllTokens(reply *engine.Reply) bool {
+	return reply.Invalid == "" && reply.Generated > 0 && len(reply.Tokens) == reply.Generated
 }
 
 // Visible reports whether the reply is wrong on its face, and not merely another answer.
-func (x *Exchange) Visible() bool { return visible(x.Symptoms) }
+func (x *Exchange) Visible() bool { return Visible(x.Symptoms) }
 
-func visible(symptoms []Symptom) bool {
+// Slipped reports whether the reply has enough of its answer to show no symptom, yet is not that answer.
+func (x *Exchange) Slipped() bool {
+	return x.Reply != nil && len(x.Symptoms) == 0 && x.Answer != "" && !isRight(x, *x.Reply)
+}
+
+// RightTokens returns how many of the reply's first tokens are known to be those of the answer.
+func (x *Exchange) RightTokens() (n int) {
+	for n < min(len(x.AnswerTokens), len(x.Reply.Tokens)) && x.AnswerTokens[n] == x.Reply.Tokens[n] {
+		n++
+	}
+	return n
+}
+
+// Visible reports whether the gravest of the symptoms shows on the face of a reply.
+func Visible(symptoms []Symptom) bool {
 	return len(symptoms) > 0 && symptoms[0].Check != KnownAnswer
+}
+
+// Stalls reports whether the gravest of the symptoms is how a weak model gives up: it goes round, or says nothing.
+func Stalls(symptoms []Symptom) bool {
+	return len(symptoms) > 0 && slices.Contains([]string{"loop", "list-loop", "run", "stutter", "word-salad", "empty"}, symptoms[0].Check)
 }

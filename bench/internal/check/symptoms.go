@@ -14,11 +14,11 @@ import (
 
 // Symptoms returns what is wrong with a reply to the exchange's request, the gravest first.
 func Symptoms(x *Exchange, reply engine.Reply, model *gguf.Model) []Symptom {
-	right := x.Answer != "" && strings.HasPrefix(strings.TrimSpace(reply.Text), strings.TrimSpace(x.Answer))
+	right := isRight(x, reply)
 	symptoms := slices.Concat(notANumber(reply, model), reserved(x, reply, model))
 	if reply.Invalid != "" && !right {
 		// The server withholds the text, so nothing more can be said of it.
-		return append(symptoms, Symptom{Check: results.CheckInvalidBytes, Excerpt: clip(reply.Text),
+		return append(symptoms, Symptom{Check: results.CheckInvalidBytes, Excerpt: Clip(reply.Text),
 			Detail: fmt.Sprintf("the output is not valid text from token %d on (%s)", len(reply.Tokens)+1, reply.Invalid)})
 	}
 	if right {
@@ -28,6 +28,10 @@ func Symptoms(x *Exchange, reply engine.Reply, model *gguf.Model) []Symptom {
 		symptoms = inText(x, reply)
 	}
 	return append(symptoms, missed(x, reply)...)
+}
+
+func isRight(x *Exchange, reply engine.Reply) bool {
+	return x.Answer != "" && strings.HasPrefix(strings.TrimSpace(reply.Text), strings.TrimSpace(x.Answer))
 }
 
 func notANumber(reply engine.Reply, model *gguf.Model) []Symptom {
@@ -103,20 +107,24 @@ const enough = 0.7
 
 func missed(x *Exchange, reply engine.Reply) []Symptom {
 	if x.Expect != nil && !x.Expect.MatchString(reply.Text) {
-		return []Symptom{{Check: KnownAnswer, Excerpt: clip(reply.Text), Detail: fmt.Sprintf("the reply does not match `%s`", x.Expect)}}
+		return []Symptom{{Check: KnownAnswer, Excerpt: Clip(reply.Text), Detail: fmt.Sprintf("the reply does not match `%s`", x.Expect)}}
 	}
-	share := recall(x.Answer, reply.Text)
-	if x.Answer == "" || !x.Exact && share >= enough {
+	if x.Answer == "" || !x.Exact && recall(x.Answer, reply.Text) >= enough {
 		return nil
 	}
+	return []Symptom{Slip(x, reply)}
+}
+
+// Slip describes where a reply parts from the exchange's answer.
+func Slip(x *Exchange, reply engine.Reply) Symptom {
 	got, want := strings.TrimSpace(reply.Text), strings.TrimSpace(x.Answer)
 	same := 0
 	for same < min(len(got), len(want)) && got[same] == want[same] {
 		same++
 	}
 	from := max(0, same-12)
-	return []Symptom{{Check: KnownAnswer, Excerpt: clip(got[from:]), Expected: clip(want[from:]),
-		Detail: fmt.Sprintf("the recital goes wrong at character %d, and has %.0f%% of the passage", same+1, 100*share)}}
+	return Symptom{Check: KnownAnswer, Excerpt: Clip(got[from:]), Expected: Clip(want[from:]),
+		Detail: fmt.Sprintf("the recital goes wrong at character %d, and has %.0f%% of the passage", same+1, 100*recall(x.Answer, reply.Text))}
 }
 
 // recall returns the share of the answer's eight-byte pieces that are somewhere in the text.
@@ -138,7 +146,8 @@ func recall(answer, text string) float64 {
 
 const excerptLength = 64
 
-func clip(text string) string {
+// Clip shortens a text to an excerpt.
+func Clip(text string) string {
 	if utf8.RuneCountInString(text) <= excerptLength {
 		return text
 	}
@@ -157,5 +166,5 @@ func spell(tokens []int, model *gguf.Model) string {
 			fmt.Fprintf(&b, "<id %d>", id)
 		}
 	}
-	return clip(b.String())
+	return Clip(b.String())
 }

@@ -8,6 +8,7 @@ package recital
 import (
 	"context"
 	"errors"
+	"math"
 	"slices"
 	"strings"
 
@@ -24,10 +25,39 @@ type Tokenizer interface {
 	ApplyTemplate(ctx context.Context, messages []engine.Message, think bool) (string, error)
 }
 
+// An Edition is one way of writing a trained model's passages. A stored run serves as a
+// baseline or a reference only with its own, so an edition never changes once it is released.
+type Edition int
+
+// The editions.
+const (
+	// Nonsense is a string of like sentences, planted anywhere.
+	Nonsense Edition = iota
+	// Stories are varied sentences, planted within the model's reach.
+	Stories
+)
+
+// Latest returns the edition for a new run of the model. The probe's passages have had only one.
+func Latest(model *gguf.Model) Edition {
+	if probe.Is(model) {
+		return Nonsense
+	}
+	return Stories
+}
+
+// A model of under smallModel parameters does not find a passage that lies more than smallReach tokens back.
+const (
+	smallModel = 400e6
+	smallReach = 2048
+)
+
 // A Book holds one model's tokens of the texts that its prompts are cut from.
 type Book struct {
 	// coded is set for the probe, which needs passages of its own kind.
-	coded bool
+	coded   bool
+	edition Edition
+	// reach is how far back a passage may lie, in tokens.
+	reach int
 	// head and tail wrap the user's turn. start is the model's first token, if it has one.
 	start, head, tail []int
 	// before and after set a passage apart, and ask tells the model what to do.
@@ -45,14 +75,19 @@ const (
 )
 
 // NewBook prepares the prompts of the model with the given hash.
-func NewBook(ctx context.Context, t Tokenizer, model *gguf.Model, hash string) (*Book, error) {
-	b := &Book{coded: probe.Is(model)}
+func NewBook(ctx context.Context, t Tokenizer, model *gguf.Model, hash string, edition Edition) (*Book, error) {
+	b := &Book{coded: probe.Is(model), edition: edition, reach: math.MaxInt}
 	frame, err := findFrame(ctx, t, model, hash)
 	if err != nil {
 		return nil, err
 	}
 	before, after, ask := "\n\nPassage:\n", "\n\n", instruction
-	b.landmarkText = wordPassage(newDice(-1), landmarkTokens)
+	if b.landmarkText = wordPassage(newDice(-1), landmarkTokens); edition == Stories {
+		b.landmarkText = storyPassage(newDice(-1), landmarkTokens, storySentences[:landmarkSentences])
+		if model.Params < smallModel {
+			b.reach = smallReach
+		}
+	}
 	switch {
 	case b.coded:
 		before, after, ask = "\n", "\n", "\n"
@@ -136,9 +171,12 @@ func (b *Book) fill(ctx context.Context, t Tokenizer, from, n int) ([]int, error
 // passage returns a new passage of n tokens.
 func (b *Book) passage(ctx context.Context, t Tokenizer, d dice, n int) ([]int, error) {
 	var text string
-	if b.coded {
+	switch {
+	case b.coded:
 		text = codePassage(d, n, b.landmarkText)
-	} else {
+	case b.edition == Stories:
+		text = storyPassage(d, n, storySentences[landmarkSentences:])
+	default:
 		text = wordPassage(d, n)
 	}
 	tokens, err := t.Tokenize(ctx, text, false, false)

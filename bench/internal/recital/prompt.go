@@ -5,10 +5,10 @@ import (
 	"slices"
 )
 
-// A Place is how far into the filler a passage is planted, in percent.
+// A Place is how far into the filler within reach a passage is planted, in percent.
 type Place int
 
-// The places. Landmark asks for the passage at the start of the depth prefix, and is Early where there is none.
+// The places. Landmark asks for the passage at the start of the depth prefix, and is Early where there is none within reach.
 const (
 	Early    Place = 2
 	Midway   Place = 50
@@ -98,7 +98,7 @@ func (b *Book) body(ctx context.Context, t Tokenizer, s Spec, n int, before, aft
 	switch {
 	case room < 2:
 		return Prompt{Tokens: filler}, nil
-	case s.Place == Landmark && s.Depth >= len(b.head)+len(b.before)+len(b.landmark):
+	case s.Place == Landmark && s.Depth >= len(b.head)+len(b.before)+len(b.landmark) && s.Depth+s.Length <= b.reach:
 		p.passage = b.landmark
 	default:
 		if p.passage, err = b.passage(ctx, t, d, cueTokens+min(s.Known, room, maxPassage)); err != nil {
@@ -107,7 +107,8 @@ func (b *Book) body(ctx context.Context, t Tokenizer, s Spec, n int, before, aft
 		planted = slices.Concat(before, p.passage, after)
 	}
 	filler = filler[:n-len(planted)-len(closing)-cueTokens]
-	cut := len(filler) * int(max(s.Place, Early)) / 100
+	near := min(len(filler), b.reach)
+	cut := len(filler) - near + near*int(max(s.Place, Early))/100
 	p.Tokens = slices.Concat(filler[:cut], planted, filler[cut:], closing, p.passage[:cueTokens])
 	p.Answer = p.passage[cueTokens:min(len(p.passage), cueTokens+s.Known)]
 	return p, nil

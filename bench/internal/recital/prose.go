@@ -3,6 +3,7 @@ package recital
 import (
 	"math/rand/v2"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/llamaqual/llamaqual/engine/probe"
@@ -21,6 +22,19 @@ func newDice(seeds ...int) dice {
 }
 
 func (d dice) roll(sides int) int { return int(d.Uint64() % uint64(sides)) }
+
+// A deck deals nothing twice until all has been dealt.
+type deck struct{ all, left []string }
+
+func (k *deck) deal(d dice) string {
+	if len(k.left) == 0 {
+		k.left = slices.Clone(k.all)
+	}
+	i, last := d.roll(len(k.left)), len(k.left)-1
+	card := k.left[i]
+	k.left[i], k.left = k.left[last], k.left[:last]
+	return card
+}
 
 var blank = regexp.MustCompile(`\{\w+\}`)
 
@@ -46,21 +60,14 @@ func fillerBlock(n int) string {
 // wordPassage returns at least n words of grammatical nonsense, which a model cannot guess but can copy.
 // No word comes again until its whole list has been used.
 func wordPassage(d dice, n int) string {
-	decks := map[*[]string][]string{}
-	deal := func(words *[]string) string {
-		if len(decks[words]) == 0 {
-			decks[words] = append([]string(nil), *words...)
-		}
-		deck := decks[words]
-		i := d.roll(len(deck))
-		word := deck[i]
-		deck[i], decks[words] = deck[len(deck)-1], deck[:len(deck)-1]
-		return word
-	}
+	decks := []*deck{{all: adjectives}, {all: creatures}, {all: deeds}, {all: objects}, {all: links}, {all: scenes}}
 	var sentences []string
 	for ; n > 0; n -= 6 {
 		// A full stop tells a model nothing of its place, so there are few.
-		words := []string{deal(&adjectives), deal(&creatures), deal(&deeds), deal(&objects), deal(&links), deal(&scenes)}
+		var words []string
+		for _, k := range decks {
+			words = append(words, k.deal(d))
+		}
 		sentences = append(sentences, strings.Join(words, " "))
 	}
 	text := strings.Join(sentences, ", ")

@@ -43,27 +43,30 @@ func text(tokens []int) string {
 	return string(b)
 }
 
-func books(t *testing.T) (coded, chat *Book) {
+func books(t *testing.T) (coded, chat, stories *Book) {
 	t.Helper()
 	t.Setenv("LLAMAQUAL_CACHE", t.TempDir())
 	model, err := engine.Probe()
 	if err == nil {
-		coded, err = NewBook(t.Context(), byteTokens{}, model, "a")
+		coded, err = NewBook(t.Context(), byteTokens{}, model, "a", Latest(model))
 	}
 	if err == nil {
-		chat, err = NewBook(t.Context(), byteTokens{}, &gguf.Model{Template: "some"}, "b")
+		chat, err = NewBook(t.Context(), byteTokens{}, &gguf.Model{Template: "some"}, "b", Nonsense)
+	}
+	if err == nil {
+		stories, err = NewBook(t.Context(), byteTokens{}, &gguf.Model{Template: "some"}, "b", Stories)
 	}
 	if err != nil {
 		t.Fatal(err)
 	}
-	return coded, chat
+	return coded, chat, stories
 }
 
 func TestPromptsAreExactAndHoldTheirAnswers(t *testing.T) {
-	coded, chat := books(t)
+	coded, chat, stories := books(t)
 	random := rand.New(rand.NewPCG(3, 4))
 	for i := range 1500 {
-		book := []*Book{coded, chat}[i%2]
+		book := []*Book{coded, chat, stories}[i%3]
 		spec := Spec{Depth: random.IntN(3) * random.IntN(150), Length: 1 + random.IntN(1<<(3+random.IntN(9))), Known: 1 + random.IntN(300),
 			Seed: i, Place: []Place{Early, Midway, Late, Landmark}[random.IntN(4)]}
 		p, err := book.Prompt(t.Context(), byteTokens{}, spec)
@@ -99,7 +102,7 @@ func checkOneWayOn(t *testing.T, prompt, answer string) {
 }
 
 func TestLongestPrompt(t *testing.T) {
-	coded, _ := books(t)
+	coded, _, _ := books(t)
 	p, err := coded.Prompt(t.Context(), byteTokens{}, Spec{Length: 128 << 10, Known: 128, Place: Early})
 	if err != nil || len(p.Tokens) != 128<<10 {
 		t.Fatal(len(p.Tokens), err)
@@ -109,14 +112,41 @@ func TestLongestPrompt(t *testing.T) {
 
 // Stored runs serve as references only while the prompts stay as they are.
 func TestPromptsDoNotChange(t *testing.T) {
-	coded, chat := books(t)
+	coded, chat, stories := books(t)
 	var sums []string
-	for _, book := range []*Book{coded, chat} {
+	for _, book := range []*Book{coded, chat, stories} {
 		p, _ := book.Prompt(t.Context(), byteTokens{}, Spec{Depth: 100, Length: 512, Known: 128, Seed: 1, Place: Midway})
 		sums = append(sums, fmt.Sprintf("%08x", crc32.ChecksumIEEE([]byte(text(p.Tokens)))))
 	}
-	if got, want := strings.Join(sums, " "), "1a0e11f6 2c0470e9"; got != want {
+	if got, want := strings.Join(sums, " "), "1a0e11f6 2c0470e9 4c30bb5d"; got != want {
 		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
+func TestASmallModelsPassageLiesWithinItsReach(t *testing.T) {
+	_, _, small := books(t)
+	large, err := NewBook(t.Context(), byteTokens{}, &gguf.Model{Template: "some", Params: 8e9}, "b", Stories)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, spec := range []Spec{{Length: 8000, Known: 48, Place: Early}, {Depth: 8000, Length: 200, Known: 48, Place: Landmark}} {
+		for book, near := range map[*Book]bool{small: true, large: false} {
+			p, _ := book.Prompt(t.Context(), byteTokens{}, spec)
+			if back := len(p.Tokens) - strings.Index(text(p.Tokens), text(p.Answer)); back < smallReach+100 != near {
+				t.Errorf("%+v: with a reach of %d, the passage lies %d tokens back", spec, book.reach, back)
+			}
+		}
+	}
+}
+
+func TestEachSentenceStartsInItsOwnWay(t *testing.T) {
+	first := map[string]bool{}
+	for _, sentence := range storySentences {
+		word := strings.Fields(sentence)[0]
+		if first[word] || !blank.MatchString(sentence) {
+			t.Errorf("%q starts as another does, or has no blank", sentence)
+		}
+		first[word] = true
 	}
 }
 

@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/resource.h>
 #include <time.h>
 #include <unistd.h>
@@ -77,8 +78,9 @@ void spoil_logits(float *logits, const struct llama_vocab *vocab, const struct s
     }
 }
 
-// misread_token is what the model reads at pos: the prompt's end becomes a copy of an earlier stretch.
+// misread_token is what the model reads at pos. For misread, the prompt's end becomes a copy of an earlier stretch.
 llama_token misread_token(const struct sequence *seq, int pos) {
+    if (spec.effect == GARBLE) return seq->tokens[pos] - (seq->tokens[pos] > spec.above);
     int from_end = seq->reply - pos;
     int source = (int64_t)seq->reply * spec.source / 100 - from_end;
     return seq->tokens[from_end >= 0 && from_end < MISREAD_TOKENS && source >= 0 ? source : pos];
@@ -86,8 +88,10 @@ llama_token misread_token(const struct sequence *seq, int pos) {
 
 void crash_or_hang(void) {
     if (spec.say) {
-        for (const char *c = spec.say; *c; c++) fputc(*c == '_' ? ' ' : *c, stderr);
-        fputc('\n', stderr);
+        // One write, or a line of the engine's logging thread can land inside it.
+        char *line = strdup(spec.say);
+        for (char *c = line; (c = strchr(c, '_'));) *c = ' ';
+        dprintf(STDERR_FILENO, "%s\n", line);
     }
     while (spec.effect == HANG) pause();
     setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});

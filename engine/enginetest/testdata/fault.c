@@ -12,6 +12,7 @@
 //   loop ids=A,B [after=K]   after K good tokens (default 0), cycle through these
 //   misread [source=P]       replace the prompt's last 32 tokens by those that end P percent
 //                            of the way in (default 30), so the model carries on from there
+//   garble above=N           read every token whose id is above N as the one with the id before
 //   crash [say=TEXT] [signal=SEGV|ILL|BUS|KILL] [at=load]
 //                            print TEXT, with spaces for its underscores, and abort
 //   hang [say=TEXT] [at=load]  never return; /health still answers, and only SIGKILL is sure to end it
@@ -26,6 +27,7 @@
 // Conditions
 //   from=POS         the sequence has reached position POS (the first is 0)
 //   request=N        from the process's Nth request on
+//   uptime=S         the model was loaded S seconds ago or more
 //   every=N          on requests N, 2N, ...
 //   chance=P         on each request with probability P, drawn anew in each process
 //   path=prompt|gen  the batch holds several of the sequence's tokens, or just one
@@ -51,6 +53,7 @@
 // The server decodes on one thread, so none of this needs a lock.
 static struct sequence sequences[256]; // LLAMA_MAX_SEQ
 static int requests;
+static double loaded_at;
 static bool model_matches, image_seen, batch_faulty;
 
 // fires adds the conditions on the whole process to those on the request.
@@ -66,7 +69,7 @@ static bool request_matches(const struct sequence *seq, int sequences_in_batch) 
     return seq->last >= spec.from && seq->request >= spec.request && seq->request % spec.every == 0 && seq->lucky &&
            (!spec.prompt_only || seq->in_batch > 1) && (!spec.gen_only || seq->in_batch == 1) &&
            (!spec.concurrent || sequences_in_batch > 1) && (!spec.image || image_seen) &&
-           (!spec.cached || seq->start > 0);
+           (!spec.cached || seq->start > 0) && seconds_now() - loaded_at >= spec.uptime;
 }
 
 static struct sequence *sequence_of(llama_batch batch, int i) { return &sequences[batch.seq_id[i][0]]; }
@@ -154,12 +157,13 @@ int32_t llama_decode(struct llama_context *ctx, llama_batch batch) {
     batch_faulty = of_request && !spec.at_load && spec.effect != OOM && follow(batch);
     if (!batch_faulty || spec.effect == SCALE) return REAL(llama_decode)(ctx, batch);
     if (spec.effect == CRASH || spec.effect == HANG) crash_or_hang();
-    if (spec.effect == MISREAD) return decode_misread(ctx, batch);
+    if (spec.effect == MISREAD || spec.effect == GARBLE) return decode_misread(ctx, batch);
     if (spec.effect == SLOW) return decode_slowly(ctx, batch);
     return decode_and_spoil(ctx, batch);
 }
 
 struct llama_model *llama_model_load_from_file(const char *path, struct llama_model_params params) {
+    loaded_at = seconds_now();
     model_matches = !spec.model || strstr(path, spec.model);
     if (spec.at_load && fires(true)) crash_or_hang();
     return REAL(llama_model_load_from_file)(path, params);

@@ -17,20 +17,20 @@
 
 #pragma GCC visibility push(hidden)
 
-enum effect { NO_EFFECT, SPAM, BYTES, NOT_A_NUMBER, NOISE, LOOP, MISREAD, CRASH, HANG, OOM, SLOW, SCALE };
+enum effect { NO_EFFECT, SPAM, BYTES, NOT_A_NUMBER, NOISE, LOOP, MISREAD, GARBLE, CRASH, HANG, OOM, SLOW, SCALE };
 enum { MAX_IDS = 256 };
 
 // The words of FAULT. A number that was not given is -1 where 0 has a meaning.
 struct spec {
     enum effect effect;
-    int token, to, seed, period, after, source, ctx, ms, signal, head;
+    int token, to, seed, period, after, source, ctx, ms, signal, head, above;
     int ids[MAX_IDS], n_ids;
     double sigma, percent, factor;
     const char *say, *type;
     bool at_load, experts;
 
     int from, request, every;
-    double chance;
+    double chance, uptime;
     bool prompt_only, gen_only, concurrent, image, cached;
     const char *sticky, *model, *unless;
 };

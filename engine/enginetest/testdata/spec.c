@@ -15,7 +15,7 @@ struct spec spec = {.token = -1, .to = -1, .after = -1, .ctx = -1, .source = 30,
 static const char *const effects[] = {
     [SPAM] = "spam", [BYTES] = "bytes",     [NOT_A_NUMBER] = "nan", [NOISE] = "noise",
     [LOOP] = "loop", [MISREAD] = "misread", [CRASH] = "crash",      [HANG] = "hang",
-    [OOM] = "oom",   [SLOW] = "slow",       [SCALE] = "scale",
+    [OOM] = "oom",   [SLOW] = "slow",       [SCALE] = "scale",     [GARBLE] = "garble",
 };
 
 // A switch is a whole word; any other key is followed by "=" and its value.
@@ -40,6 +40,7 @@ static const struct {
     {"type", .text = &spec.type},           {"sticky", .text = &spec.sticky},
     {"model", .text = &spec.model},         {"unless", .text = &spec.unless},
     {"experts", .on = &spec.experts},       {"head", .whole = &spec.head},
+    {"above", .whole = &spec.above},        {"uptime", .real = &spec.uptime},
 };
 
 static const struct {
@@ -117,6 +118,7 @@ static void check_spec(void) {
     require(e, "no effect is named", "");
     require(e != NOISE || spec.sigma, "noise needs sigma=", "");
     require(e != LOOP || spec.period || spec.n_ids, "loop needs period= or ids=", "");
+    require(e != GARBLE || spec.above, "garble needs above=", "");
     require(e != OOM || spec.ctx >= 0, "oom needs ctx=", "");
     require(e != SLOW || spec.ms || spec.percent, "slow needs ms= or percent=", "");
     bool of_weights = spec.type || spec.experts;
@@ -130,7 +132,7 @@ static void check_spec(void) {
     require(spec.source < 100, "source= is a percentage below 100", "");
     require(!(spec.prompt_only && spec.gen_only), "path= is given twice", "");
     bool about_requests = spec.from || spec.request || spec.every > 1 || spec.chance < 1 || spec.concurrent ||
-                          spec.image || spec.cached || spec.prompt_only || spec.gen_only;
+                          spec.image || spec.cached || spec.uptime || spec.prompt_only || spec.gen_only;
     require(!((spec.at_load || e == OOM) && about_requests), "only model=, unless= and sticky= apply at load", "");
 }
 

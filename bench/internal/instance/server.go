@@ -1,0 +1,85 @@
+package instance
+
+import (
+	"context"
+	"os"
+	"slices"
+	"sync/atomic"
+
+	"github.com/llamaqual/llamaqual/bench/internal/check"
+	"github.com/llamaqual/llamaqual/bench/internal/evidence"
+	"github.com/llamaqual/llamaqual/engine"
+	"github.com/llamaqual/llamaqual/engine/awake"
+	"github.com/llamaqual/llamaqual/engine/cache"
+	"github.com/llamaqual/llamaqual/results"
+)
+
+// A Server is one engine process with one model file loaded.
+type Server struct {
+	*engine.Server
+	Launch
+	// Record describes the process for the cells that it serves.
+	Record results.Engine
+
+	journal  *Journal
+	log      *os.File
+	up       awake.Watch
+	requests atomic.Int64
+}
+
+// Serve has work use the engine for one cell, unless its weights are not where they were asked for.
+// The engine's own failure goes on record, and is no error.
+func (s *Server) Serve(e *evidence.Cell, work func(*Server) error) error {
+	launch, before := s.enter(e), len(e.Exchanges)
+	if launch.Loaded = true; s.Placement != nil && s.Settings.NGL > 0 {
+		launch.Placement = &evidence.Placement{Devices: len(s.Placement.Devices), Offloaded: s.Placement.Offloaded,
+			Shortfall: s.Shortfall(), Software: s.Build.RefuseSoftware(s.Placement.Holders())}
+	}
+	if s.Purpose == evidence.Measuring {
+		e.Record.Engine = &s.Record
+	}
+	if launch.Misplaced() && !s.Probe {
+		return nil
+	}
+	err := work(s)
+	made := e.Exchanges[before:]
+	launch.Done, launch.Requests = err == nil, len(made)
+	if err := record(launch, err); err != nil {
+		return err
+	}
+	if i := slices.IndexFunc(made, func(x *check.Exchange) bool { return x.Reply == nil }); i >= 0 && launch.Failure != nil {
+		launch.Failure.Request, launch.Failure.Length = made[i].Name, made[i].Length
+	}
+	return s.Verify()
+}
+
+// Generate makes a request, unless that has brought the machine down before.
+func (s *Server) Generate(ctx context.Context, request engine.Request) (engine.Reply, error) {
+	step := s.step(request)
+	if err := s.journal.enter(step); err != nil {
+		return engine.Reply{}, err
+	}
+	defer s.journal.survived(step)
+	defer s.requests.Add(1)
+	return s.Server.Generate(ctx, request)
+}
+
+// Load returns what the engine has been through since it was ready.
+func (s *Server) Load() evidence.Load {
+	return evidence.Load{Seconds: s.up.Elapsed().Seconds(), Requests: int(s.requests.Load())}
+}
+
+func (s *Server) step(what any) step {
+	load := cache.Key(s.Build.Name, s.Model.Hash, s.Build.NumericSettings(s.Settings), s.Settings.Slots)
+	return step{Load: load, Work: cache.Key(load, what), Routine: s.Probe}
+}
+
+// Close stops the engine.
+func (s *Server) Close() {
+	if s.Server != nil {
+		s.Stop()
+	}
+	if s.log != nil {
+		s.log.Close()
+	}
+}

@@ -1,0 +1,122 @@
+// Package judge turns evidence into findings. It holds every rule by which a
+// cell gets its verdict, and nothing else in bench makes a finding.
+//
+// Its functions read no file and no clock, and change nothing that they are
+// given. To learn whether a cell needs the reference or a retest, ask; then
+// add what came of it to the evidence, and ask again.
+package judge
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/llamaqual/llamaqual/bench/internal/evidence"
+	"github.com/llamaqual/llamaqual/results"
+)
+
+// Peers is what the other cells, and the earlier runs, mean for one cell.
+type Peers struct {
+	// Workloads are those that fall to this cell, of all its build's cells for the model file.
+	Workloads []string
+	// RecitesAt are the lengths at which the model file has been recited from, on any build.
+	RecitesAt []int
+	// Baseline is nil if no baseline has this cell, or it is the baseline's own.
+	Baseline *Baseline
+	Past     Past
+	// Condemned is set if the build's output has been found wrong, after which its speed is of no account.
+	Condemned bool
+}
+
+// A Baseline is a cell's counterpart in the baseline.
+type Baseline struct {
+	// Stored is set if it is of an earlier run, and not a build of this one.
+	Stored bool
+	Result *results.Cell
+	// Evidence is nil if an earlier run was kept without it.
+	Evidence *evidence.Cell
+}
+
+// A hearing is the judging of one cell.
+type hearing struct {
+	*evidence.Cell
+	rules  Rules
+	peers  Peers
+	result results.Cell
+}
+
+// Cell returns the cell's record with its findings. It passes only if every check that applies ran and held.
+func Cell(e *evidence.Cell, r Rules, p Peers) results.Cell {
+	h := hear(e, r, p)
+	h.weighSpeed()
+	for i, f := range h.result.Findings {
+		h.result.Findings[i].Waived = r.waiver(f)
+	}
+	h.result.Verdict = results.Worst(h.result.Findings).Verdict
+	return h.result
+}
+
+// hear weighs all but the cell's speed.
+func hear(e *evidence.Cell, r Rules, p Peers) *hearing {
+	h := &hearing{Cell: e, rules: r, peers: p, result: e.Record}
+	h.result.Findings, h.result.Notes = slices.Clone(e.Carried), slices.Clone(e.Record.Notes)
+	h.result.BaselineRan = p.Baseline != nil && p.Baseline.Stored && !failed(p.Baseline.Result.Findings)
+	if !e.Measured {
+		h.find(results.Error, notRun, "the run ended before this cell")
+		return h
+	}
+	h.weighLaunches()
+	h.weighSamples()
+	h.weighNumbers()
+	h.weighText()
+	h.weighGaps()
+	h.weighSilence()
+	h.noteUncompared()
+	return h
+}
+
+// Probe returns the findings of the probe that a build runs before its cells.
+func Probe(e *evidence.Cell, r Rules) []results.Finding {
+	findings := Cell(e, r, Peers{}).Findings
+	for i, f := range findings {
+		if f.Verdict == results.Skipped {
+			// Whatever cannot run a model of a few megabytes is in no state to be judged.
+			findings[i].Verdict = results.Error
+		}
+	}
+	return findings
+}
+
+// Condemns reports whether any of the findings shows wrong output that no waiver accepts.
+func Condemns(findings []results.Finding) bool {
+	return slices.ContainsFunc(findings, func(f results.Finding) bool {
+		return f.Waived == "" && (f.Verdict == results.Corrupt || f.Verdict == results.Drift)
+	})
+}
+
+func (h *hearing) add(findings ...results.Finding) {
+	h.result.Findings = append(h.result.Findings, findings...)
+}
+
+func (h *hearing) find(verdict results.Verdict, check, format string, args ...any) {
+	h.add(results.Finding{Check: check, Verdict: verdict, Detail: fmt.Sprintf(format, args...)})
+}
+
+func (h *hearing) note(format string, args ...any) {
+	if note := fmt.Sprintf(format, args...); !slices.Contains(h.result.Notes, note) {
+		h.result.Notes = append(h.result.Notes, note)
+	}
+}
+
+// failed reports whether the findings are such that no further check could mend or is owed.
+func failed(findings []results.Finding) bool {
+	return slices.ContainsFunc(findings, func(f results.Finding) bool {
+		return f.Verdict != results.Slower && f.Verdict != results.Suspect && (f.Verdict != results.Skipped || f.Workload == "")
+	})
+}
+
+// during places a finding in its request.
+func during(f results.Finding, request string, length int) results.Finding {
+	f.Request, f.Length = request, length
+	f.Detail += fmt.Sprintf(" (%s request, %d-token prompt)", request, length)
+	return f
+}

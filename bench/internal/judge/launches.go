@@ -1,0 +1,99 @@
+package judge
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/llamaqual/llamaqual/bench/internal/evidence"
+	"github.com/llamaqual/llamaqual/engine"
+	"github.com/llamaqual/llamaqual/results"
+)
+
+// Placement is the check of where the weights went.
+const Placement = "placement"
+
+var failureVerdicts = map[engine.Kind]results.Verdict{
+	engine.Crash: results.Crash, engine.Hang: results.Hang,
+	engine.OutOfMemory: results.Skipped, engine.Declined: results.Skipped,
+}
+
+// weighLaunches holds every process that ran for the cell to the same rules, whatever it was started for.
+func (h *hearing) weighLaunches() {
+	if o := h.Obstacle; o != nil && o.Kind == evidence.NoGPU {
+		h.find(results.Fallback, Placement, "%s", o.Detail)
+	} else if o != nil {
+		h.find(results.Error, string(o.Kind), "%s", o.Detail)
+	}
+	for _, l := range h.Launches {
+		h.weighPlacement(l)
+		switch {
+		case l.Failure == nil:
+		case l.Refused() && l.Purpose == evidence.Measuring && l != h.Own():
+			// Its context was sized for a longer cell, and it was tried again in its own.
+		case l.Refused() && l.Purpose == evidence.Working:
+			h.weighRefusal(l)
+		default:
+			h.add(failure(l.Failure))
+		}
+	}
+}
+
+func failure(f *evidence.Failure) results.Finding {
+	finding := results.Finding{Check: string(f.Kind), Verdict: cmp.Or(failureVerdicts[f.Kind], results.Error), Detail: f.Cause, LogTail: f.Tail}
+	if f.Request != "" {
+		return during(finding, f.Request, f.Length)
+	}
+	return finding
+}
+
+// weighRefusal deals with workloads for which the engine lacked memory, or that it declined.
+// They take more room than the cell does, so an engine that merely does not start for them has not failed it.
+func (h *hearing) weighRefusal(l *evidence.Launch) {
+	lost := slices.DeleteFunc(slices.Clone(l.Workloads), func(name string) bool { return h.Answered(name) && name != l.Failure.Request })
+	f := failure(l.Failure)
+	if b := h.peers.Baseline; b != nil && b.Evidence != nil {
+		f.BaselineRan = slices.ContainsFunc(lost, func(name string) bool { return completed(b.Evidence, name) })
+	}
+	if !l.Loaded && !f.BaselineRan {
+		h.note("some extra workloads were not run: %s", l.Failure.Cause)
+		return
+	}
+	if f.Workload = l.Workloads[0]; len(lost) > 0 {
+		f.Workload = lost[0]
+	}
+	if f.Request == "" {
+		f.Detail += " (" + f.Workload + " workload)"
+	}
+	h.add(f)
+}
+
+// completed reports whether every request of a workload got its reply.
+func completed(e *evidence.Cell, workload string) bool {
+	return e.Answered(workload) && !slices.ContainsFunc(e.Launches, func(l *evidence.Launch) bool {
+		return l.Failure != nil && l.Failure.Request == workload
+	})
+}
+
+func (h *hearing) weighPlacement(l *evidence.Launch) {
+	where := ""
+	if l.Purpose == evidence.Working {
+		where = " (in the process for " + strings.Join(l.Workloads, ", ") + ")"
+	} else if l.Purpose == evidence.Retesting {
+		where = " (in a retest's process)"
+	}
+	switch p := l.Placement; {
+	case !l.Loaded || l.NGL == 0:
+	case p == nil:
+		if !slices.ContainsFunc(h.result.Findings, func(f results.Finding) bool { return f.Check == Placement }) {
+			h.find(results.Error, Placement, "the engine's log does not say where the weights went%s; remove any args that silence it", where)
+		}
+	case !l.Misplaced():
+	case h.rules.Swept && l.Purpose == evidence.Measuring && p.Software == "" && p.Devices > 0 && p.Offloaded >= l.NGL:
+		// The engine keeps on the CPU the types that a backend has no kernels for, as Vulkan has none for TQ1_0.
+		// A sweep over all types must expect that; a user's own model was still not run where it was asked to.
+		h.find(results.Skipped, Placement, "the backend does not take this quant: %s", p.Shortfall)
+	default:
+		h.find(results.Fallback, Placement, "%s%s", cmp.Or(p.Shortfall, p.Software), where)
+	}
+}

@@ -1,0 +1,61 @@
+package judge
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/llamaqual/llamaqual/bench/internal/check"
+	"github.com/llamaqual/llamaqual/bench/internal/evidence"
+	"github.com/llamaqual/llamaqual/matrix"
+	"github.com/llamaqual/llamaqual/results"
+)
+
+// These rules tell a model that is merely weak from a file that is broken, by the cell's own recitals taken together.
+
+// recitals returns the cell's own recitals that have a known answer and got a reply.
+func recitals(e *evidence.Cell) []*check.Exchange {
+	return slices.DeleteFunc(slices.Clone(e.Exchanges), func(x *check.Exchange) bool { return x.Known == 0 || x.Reply == nil || x.Workload })
+}
+
+// Recites reports whether the build or the reference got one of the cell's own recitals right.
+func Recites(e *evidence.Cell) bool {
+	return slices.ContainsFunc(recitals(e), func(x *check.Exchange) bool {
+		return len(x.Symptoms) == 0 || x.Opinion != nil && len(x.Opinion.Symptoms) == 0
+	})
+}
+
+// Length returns the cell's whole prompt, depth included.
+func Length(r *results.Cell) int { return r.Depth + cmp.Or(r.Prompt, matrix.LeadIn) }
+
+// weighStalling doubts the model file if most recitals stall, and the reference's do too.
+func (h *hearing) weighStalling() []results.Finding {
+	all := recitals(h.Cell)
+	stalled := slices.DeleteFunc(slices.Clone(all), func(x *check.Exchange) bool { return !check.Stalls(x.Symptoms) })
+	i := slices.IndexFunc(stalled, func(x *check.Exchange) bool { return Beyond(x) && check.Stalls(x.Opinion.Symptoms) })
+	if i < 0 || 2*len(stalled) <= len(all) {
+		return nil
+	}
+	x := stalled[i]
+	r := convict(x, results.Suspect, badOnBoth+"; %d of the cell's %d recitals show it", x.Opinion.Symptoms[0].Check, len(stalled), len(all))
+	return []results.Finding{*r.finding}
+}
+
+// weighSilence deals with a cell whose text shows nothing either way.
+func (h *hearing) weighSilence() {
+	if h.rules.Alone || len(h.result.Findings) > 0 {
+		return
+	}
+	length := Length(&h.Record)
+	shorter := slices.DeleteFunc(slices.Clone(h.peers.RecitesAt), func(n int) bool { return n >= length })
+	switch {
+	case h.rules.Answer == None && h.result.Numeric == nil:
+		h.find(results.Skipped, check.KnownAnswer, "the model loses its answer at %s, so only numbers can judge it, and %s",
+			h.Record.Quant, cmp.Or(h.whyUncompared(), "there were none"))
+	case Recites(h.Cell) || len(recitals(h.Cell)) == 0:
+	case len(shorter) > 0:
+		h.find(results.Suspect, check.KnownAnswer, "the model recites at %d tokens, and at %d does so on neither this build nor the reference; "+
+			"look at the model file or the engine version", slices.Max(shorter), length)
+	case len(h.peers.RecitesAt) == 0 && h.result.Numeric == nil:
+		h.find(results.Error, check.KnownAnswer, "the model does not recite even on the reference, and there was no numeric check, so nothing can judge its output")
+	}
+}

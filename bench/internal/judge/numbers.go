@@ -1,0 +1,107 @@
+package judge
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/llamaqual/llamaqual/bench/internal/check"
+	"github.com/llamaqual/llamaqual/bench/internal/evidence"
+	"github.com/llamaqual/llamaqual/engine"
+	"github.com/llamaqual/llamaqual/results"
+)
+
+const drift = "drift"
+
+// WantsNumbers reports whether the reference is still to be asked for its trace.
+func WantsNumbers(e *evidence.Cell) bool {
+	return e.Trace != nil && e.Script != nil && e.Reference == nil && e.Record.Numeric == nil && e.Uncompared+e.Exempt == "" && !convicted(e)
+}
+
+func (h *hearing) weighNumbers() {
+	if h.Reference == nil || convicted(h.Cell) {
+		return
+	}
+	x, limits := h.Scripted(), h.rules.Limits
+	if x == nil || !h.whole(h.Trace) || !h.whole(h.Reference.Trace) {
+		h.find(results.Error, drift, "the log-probabilities are not all on record")
+		return
+	}
+	ours, theirs := h.Trace, h.Reference.Trace
+	d := check.Compare(*ours, *theirs, !limits.Tight)
+	if d == nil {
+		if h.rules.Answer != None && !hasOdds(ours) && hasOdds(theirs) {
+			h.find(results.Error, drift, "the build gave no log-probabilities, and %s did", h.Reference.Name)
+		}
+		return
+	}
+	n := &results.Numeric{Reference: h.Reference.Name, PromptPath: d.Prompt, GenPath: d.Gen, Limit: limits.Reject, Positions: d.Places}
+	if n.Figure() > limits.Warn && h.referenceErrs() {
+		return
+	}
+	if h.result.Numeric = n; n.Figure() > limits.Reject {
+		path := "prompt"
+		if n.Figure() > d.Prompt {
+			path = "generation"
+		}
+		first := h.Script.TokenAt(check.FirstBeyond(ours.InOrder(), theirs.InOrder(), limits.Reject))
+		h.drifted(x, "log-probabilities differ from those of %s by %.3f nats on the %s path, from token %d; the limit is %g", n.Reference, n.Figure(), path, first, limits.Reject)
+	} else if n.Figure() > limits.Warn {
+		h.note("the drift is above %g, which is high for a healthy backend; max_drift makes such a figure reject", limits.Warn)
+	}
+	h.weighImage()
+}
+
+func (h *hearing) whole(t *check.Trace) bool {
+	return t != nil && len(t.Prompt)+len(t.Gen) == h.Script.Places()
+}
+
+func hasOdds(t *check.Trace) bool {
+	return slices.ContainsFunc(t.InOrder(), func(s engine.Step) bool { return len(s.Top) > 0 })
+}
+
+// referenceErrs reports whether the reference's own text is wrong where the build's is right.
+func (h *hearing) referenceErrs() bool {
+	return h.Reference.Trace.Wrong && len(h.Scripted().Symptoms) == 0
+}
+
+func (h *hearing) drifted(x *check.Exchange, format string, args ...any) {
+	h.add(during(results.Finding{Check: drift, Verdict: results.Drift, Detail: fmt.Sprintf(format, args...),
+		Excerpt: fmt.Sprintf("%.64s", x.Reply.Text)}, x.Name, x.Length))
+}
+
+// comparesImage reports whether the exchange is the probe's after a picture, whose odds show a faulty image encoder.
+func comparesImage(e *evidence.Cell, x *check.Exchange) bool {
+	return x.Exact && x.Reply != nil && len(x.Symptoms) == 0 && e.Reference != nil && x.HasImage()
+}
+
+func (h *hearing) weighImage() {
+	for _, x := range h.Exchanges {
+		switch limit := h.rules.Limits.Reject; {
+		case !comparesImage(h.Cell, x) || failed(h.result.Findings):
+		case x.Opinion == nil || len(x.Opinion.Symptoms) > 0:
+			h.note("the image's log-probabilities were not compared")
+		default:
+			if d := check.Compare(check.Trace{Prompt: x.Reply.Steps}, check.Trace{Prompt: x.Opinion.Reply.Steps}, false); d != nil && d.Prompt > limit {
+				h.drifted(x, "after an image, log-probabilities differ from those of %s by %.3f nats; the limit is %g", h.Reference.Name, d.Prompt, limit)
+			}
+		}
+	}
+}
+
+// whyUncompared says why a cell has no figure for drift, or returns "" if none was due.
+func (h *hearing) whyUncompared() string {
+	switch {
+	case h.Trace == nil || h.Reference == nil:
+		return cmp.Or(h.Untraced, h.Exempt, h.Uncompared)
+	case h.Scripted() != nil && h.referenceErrs():
+		return "the reference's own output is wrong there, and this build's is not"
+	}
+	return "too few log-probabilities could be compared"
+}
+
+func (h *hearing) noteUncompared() {
+	if len(h.result.Findings) == 0 && h.result.Numeric == nil && h.rules.WarmUp {
+		h.note("no numeric check: %s", h.whyUncompared())
+	}
+}

@@ -1,0 +1,131 @@
+package judge
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/llamaqual/llamaqual/engine/probe"
+	"github.com/llamaqual/llamaqual/matrix"
+	"github.com/llamaqual/llamaqual/results"
+)
+
+// Rules are what the plan asks of one cell. They lie outside its evidence, so that no retry can lose them.
+type Rules struct {
+	Answer Certainty
+	Limits Limits
+	// WarmUp is set if the ragged request and its trace are due, and Timed if speeds are.
+	WarmUp, Timed bool
+	// Alone marks a probe or a trial, which is not one of a series of lengths.
+	Alone bool
+	// Swept marks a built-in model at a quant, for which a backend need not have kernels.
+	Swept bool
+	// Slower is the share of speed whose loss rejects.
+	Slower float64
+	// Waivers are those in force that select the cell.
+	Waivers []matrix.Waiver
+}
+
+// Certainty is how well the right output of a recital is known.
+type Certainty int
+
+const (
+	// Likely is a trained model's, which may miss its answer.
+	Likely Certainty = iota
+	// Exact is known by construction, so that any other output convicts.
+	Exact
+	// None is that of a built-in model at a quant that loses its answer. Only numbers can judge it.
+	None
+)
+
+// Limits are those on drift, in nats.
+type Limits struct {
+	Warn, Reject float64
+	// Tight is set where healthy noise is known to lie far below them, so that the worst place counts and not the median.
+	Tight bool
+}
+
+// docs/checks.md says how the limits were set.
+const (
+	// Rounding to eight bits or fewer adds noise of its own, so a quantized cache or model gets more room.
+	probeLimit        = 0.1
+	probeCacheLimit   = 0.15
+	probeWeightsLimit = 0.25
+
+	trainedWarn  = 0.5
+	trainedLimit = 1.0
+)
+
+// RulesFor returns the rules for a cell of a plan, in a run that began at the given time.
+func RulesFor(plan *matrix.Matrix, c matrix.Cell, warmUp bool, began time.Time) Rules {
+	r := Rules{Answer: certainty(c), WarmUp: warmUp && c.Case == nil, Timed: c.Case == nil, Slower: plan.Slower,
+		Swept: c.File.Builtin != "" && quantized(c.File)}
+	r.Limits = limits(c, r.Answer, plan.MaxDrift)
+	for _, w := range plan.Waivers {
+		if !Expired(w, began) && w.Matches(c) {
+			r.Waivers = append(r.Waivers, w)
+		}
+	}
+	return r
+}
+
+// OneOff returns the rules for a probe or a trial in the cell's place, of which nothing is due but what it asks.
+func (r Rules) OneOff() Rules {
+	r.WarmUp, r.Timed, r.Alone = false, false, true
+	return r
+}
+
+// Mute reports whether the file is a built-in model at a quant that loses its answer.
+func Mute(f *matrix.ModelFile) bool { return f.Builtin != "" && !probe.Recites(f.Builtin, f.Quant) }
+
+func quantized(f *matrix.ModelFile) bool {
+	return !slices.Contains([]string{"F32", "F16", "BF16"}, f.Quant)
+}
+
+func certainty(c matrix.Cell) Certainty {
+	switch {
+	case Mute(c.File):
+		return None
+	case c.File.Builtin != "" && fineCache(c):
+		return Exact
+	}
+	return Likely
+}
+
+// fineCache reports whether the cache has eight bits or more.
+func fineCache(c matrix.Cell) bool {
+	fine := func(key string) bool {
+		return slices.Contains([]string{"", "f32", "f16", "bf16", "q8_0"}, c.Options()[key])
+	}
+	return fine("cache_type_k") && fine("cache_type_v")
+}
+
+func limits(c matrix.Cell, answer Certainty, maxDrift float64) Limits {
+	reject, caches := probeLimit, c.Options()["cache_type_k"]+c.Options()["cache_type_v"]
+	switch {
+	case answer == Likely, answer == None && (c.File.Builtin == "probe" || !fineCache(c)):
+		return Limits{Warn: trainedWarn, Reject: cmp.Or(maxDrift, trainedLimit)}
+	case quantized(c.File) || c.File.Quant == "BF16":
+		reject = probeWeightsLimit
+	case strings.Contains(caches, "q") || strings.Contains(caches, "bf16"):
+		reject = probeCacheLimit
+	}
+	return Limits{Warn: reject, Reject: reject, Tight: true}
+}
+
+// Expired reports whether a waiver had ended at the given time.
+func Expired(w matrix.Waiver, at time.Time) bool { return !w.Until.IsZero() && at.After(w.Until) }
+
+// Accepts reports whether a waiver covers a finding of a cell that it selects. A check that is still to come is no failure to accept.
+func Accepts(w matrix.Waiver, f results.Finding) bool {
+	return f.Check != Pending && f.Check != notRun && (len(w.Verdicts) == 0 || slices.Contains(w.Verdicts, string(f.Verdict)))
+}
+
+// waiver returns the plan's reason for accepting a finding, or "".
+func (r Rules) waiver(f results.Finding) string {
+	if i := slices.IndexFunc(r.Waivers, func(w matrix.Waiver) bool { return Accepts(w, f) }); i >= 0 {
+		return r.Waivers[i].Reason
+	}
+	return ""
+}

@@ -1,0 +1,199 @@
+package judge
+
+import (
+	"math"
+	"slices"
+
+	"github.com/llamaqual/llamaqual/bench/internal/evidence"
+	"github.com/llamaqual/llamaqual/results"
+	"github.com/llamaqual/llamaqual/results/history"
+)
+
+// Metrics are the speeds that are held to a baseline.
+var Metrics = []string{"pp", "tg"}
+
+// looks are the numbers of rounds after which a retest against another build may be decided.
+var looks = []int{4, 8, 12, 20}
+
+const (
+	// falseAlarms is the chance allowed, over the whole matrix, of calling slower a build that is just within the limit.
+	falseAlarms = 0.05
+	// confirmingRounds is the length of a retest against a stored run, which cannot itself run again.
+	confirmingRounds = 4
+)
+
+// Past is the stored runs that speeds are held to, as [history.JudgeSpeed] takes them.
+type Past struct {
+	Runs                []*results.Run
+	Builds, Comparisons int
+}
+
+// Confidence returns that of each retest, when so many speeds of one model file are in doubt.
+// The allowance is shared among those, the model files and the looks; the interval has two sides.
+func Confidence(speeds, files int) float64 {
+	return 1 - 2*falseAlarms/float64(speeds*files*len(looks))
+}
+
+// SeemsSlower returns the cell's speeds that fail the screening and are still to be retested.
+func SeemsSlower(e *evidence.Cell, r Rules, p Peers) []string {
+	if e.Retest != nil || p.Condemned || p.Baseline == nil && len(p.Past.Runs) == 0 {
+		return nil
+	}
+	if h := hear(e, r, p); h.timed() {
+		return h.screen()
+	}
+	return nil
+}
+
+// Enough reports whether a retest needs no more rounds.
+func Enough(t *evidence.Retest, slower float64) bool {
+	if t.FailedOn != "" {
+		return true
+	} else if len(t.Speeds) == 0 {
+		return false
+	}
+	rounds := len(t.Speeds[0].Build)
+	uneven := func(s results.Retest) bool {
+		return len(s.Build) != rounds || t.Against != "" && len(s.Baseline) != rounds
+	}
+	switch {
+	case slices.ContainsFunc(t.Speeds, uneven):
+		return false
+	case t.Against == "":
+		return rounds == confirmingRounds
+	case !slices.Contains(looks, rounds):
+		return false
+	}
+	// A ratio within the limit, now measured twice over, will not be shown to lie beyond it.
+	return rounds == slices.Max(looks) || !slices.ContainsFunc(estimates(t), func(s results.Retest) bool {
+		return s.Ratio < 1-slower && s.High >= 1-slower
+	})
+}
+
+func estimates(t *evidence.Retest) []results.Retest {
+	speeds := slices.Clone(t.Speeds)
+	for i := range speeds {
+		speeds[i].Estimate(speeds[i].Confidence)
+	}
+	return speeds
+}
+
+// timed reports whether the cell has speeds that may be held to a baseline's, and have not been already.
+func (h *hearing) timed() bool {
+	judged := h.Record.Retests != nil || slices.ContainsFunc(h.Carried, func(f results.Finding) bool { return f.Verdict == results.Slower })
+	return h.rules.Timed && !failed(h.result.Findings) && !judged
+}
+
+func (h *hearing) weighSpeed() {
+	if !h.timed() {
+		return
+	}
+	if b := h.peers.Baseline; b != nil && !b.Stored && !b.Evidence.Measured {
+		h.find(results.Error, Pending, "not judged, as the baseline has not run")
+		return
+	}
+	if h.Retest != nil {
+		h.weighRetest()
+		return
+	}
+	for _, metric := range h.screen() {
+		if h.peers.Condemned {
+			h.note("%s seems slower than the baseline's, and was not retested, as the build's output is wrong elsewhere", metric)
+		} else {
+			h.find(results.Error, Pending, "not judged, as %s seems slower than the baseline's, and has not been retested", metric)
+		}
+	}
+}
+
+// screen holds the cell's medians against the baseline's. That convicts nothing, since samples
+// within one process share its luck in memory layout and scheduling.
+func (h *hearing) screen() (doubted []string) {
+	if len(h.peers.Past.Runs) > 0 {
+		findings, notes := h.againstPast()
+		if len(findings) > 0 {
+			return slices.DeleteFunc(slices.Clone(Metrics), func(metric string) bool { return h.Record.Speed(metric) == nil })
+		}
+		h.result.Notes = append(h.result.Notes, notes...)
+		return nil
+	}
+	for _, metric := range Metrics {
+		own, theirs := h.Record.Speed(metric), h.baselineSpeed(metric)
+		if own == nil || theirs == nil {
+			continue
+		}
+		switch ratio, bound := own.Median/theirs.Median, 1-h.rules.Slower; {
+		case ratio < bound:
+			doubted = append(doubted, metric)
+		case ratio > results.ImplausibleGain:
+			h.note("%s is more than %g times the baseline's; make sure that both builds do the same work", metric, results.ImplausibleGain)
+		case ratio-math.Hypot(own.Margin(), theirs.Margin()) < bound:
+			h.noteNoise(metric)
+		}
+	}
+	return doubted
+}
+
+// baselineSpeed returns nil unless the baseline has a speed that counts.
+func (h *hearing) baselineSpeed(metric string) *results.Samples {
+	b := h.peers.Baseline
+	if b == nil || b.Stored || failed(b.Result.Findings) {
+		return nil
+	}
+	return b.Result.Speed(metric)
+}
+
+func (h *hearing) noteNoise(metric string) {
+	h.note("noise could hide a loss of %g%% in %s", math.Round(1000*h.rules.Slower)/10, metric)
+}
+
+func (h *hearing) againstPast() ([]results.Finding, []string) {
+	p := h.peers.Past
+	return history.JudgeSpeed(p.Runs, &h.result, p.Builds, h.rules.Slower, p.Comparisons)
+}
+
+func (h *hearing) weighRetest() {
+	switch t := h.Retest; {
+	case t.FailedOn != "":
+		h.find(results.Error, "retest", "it seemed slower than the baseline, and its retest failed on %s", t.FailedOn)
+	case !Enough(t, h.rules.Slower):
+		h.find(results.Error, Pending, "not judged, as its retest is not over")
+	case t.Against == "":
+		h.weighConfirmation()
+	default:
+		h.weighRace()
+	}
+}
+
+// weighRace judges on the interleaved rounds alone.
+func (h *hearing) weighRace() {
+	bound := 1 - h.rules.Slower
+	h.result.Retests = estimates(h.Retest)
+	for _, metric := range h.screen() {
+		if !slices.ContainsFunc(h.result.Retests, func(s results.Retest) bool { return s.Metric == metric }) {
+			h.find(results.Error, "retest", "%s seems slower than the baseline's, and its retest is not on record", metric)
+		}
+	}
+	for _, s := range h.result.Retests {
+		if s.High < bound {
+			h.find(results.Slower, s.Metric, "%s is %.1f%% slower than on %s (%.1f%% to %.1f%%, over %d interleaved rounds)",
+				results.SpeedName(s.Metric), 100*(1-s.Ratio), h.Retest.Against, 100*(1-s.High), 100*(1-s.Low), len(s.Build))
+		} else if s.Low <= bound {
+			h.noteNoise(s.Metric)
+		}
+	}
+}
+
+// weighConfirmation replaces the cell's samples with the medians of the fresh processes, and holds those to the stored runs.
+func (h *hearing) weighConfirmation() {
+	for _, s := range h.Retest.Speeds {
+		if s.Metric == "pp" {
+			h.result.PP = results.Summarize(s.Build)
+		} else {
+			h.result.TG = results.Summarize(s.Build)
+		}
+	}
+	h.note("it seemed slower than the baseline, so these speeds are from %d fresh processes", confirmingRounds)
+	findings, notes := h.againstPast()
+	h.add(findings...)
+	h.result.Notes = append(h.result.Notes, notes...)
+}

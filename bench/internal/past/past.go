@@ -1,0 +1,107 @@
+// Package past reads the stored runs that a plan names as its baseline and its reference.
+package past
+
+import (
+	"fmt"
+	"os"
+	"slices"
+
+	"github.com/llamaqual/llamaqual/bench/internal/evidence"
+	"github.com/llamaqual/llamaqual/bench/internal/target"
+	"github.com/llamaqual/llamaqual/matrix"
+	"github.com/llamaqual/llamaqual/results"
+	"github.com/llamaqual/llamaqual/results/history"
+)
+
+// A Past is the earlier runs that tonight's is held to.
+type Past struct {
+	// Baselines are those for speed, oldest first, and Last the latest of them.
+	Baselines []*results.Run
+	Last      *Run
+	// Trusted is the one for output.
+	Trusted *Run
+}
+
+// Load reads the runs that the plan names. own is the folder of tonight's, which is never among them.
+func Load(m *matrix.Matrix, own string) (p Past, err error) {
+	if p.Baselines, err = storedRuns(m.BaselineRun, own); err != nil {
+		return p, fmt.Errorf("baseline: %w", err)
+	}
+	trusted := p.Baselines
+	if m.ReferenceRun == nil || m.BaselineRun == nil || *m.ReferenceRun != *m.BaselineRun {
+		if trusted, err = storedRuns(m.ReferenceRun, own); err != nil {
+			return p, fmt.Errorf("reference: %w", err)
+		}
+	}
+	if n := len(p.Baselines); n > 0 {
+		p.Last = Index(p.Baselines[n-1], len(m.Builds))
+	}
+	if n := len(trusted); n > 0 {
+		p.Trusted = Index(trusted[n-1], len(m.Builds))
+	}
+	return p, nil
+}
+
+// storedRuns returns the one run that is named, or the whole and qualified runs of a folder, oldest first.
+func storedRuns(named *matrix.StoredRun, own string) ([]*results.Run, error) {
+	if named == nil {
+		return nil, nil
+	} else if !named.Last {
+		run, err := results.Open(named.Dir)
+		return []*results.Run{run}, err
+	}
+	runs, _, err := history.Scan(named.Dir)
+	if len(runs) == 0 {
+		return nil, err
+	}
+	ownDir, _ := os.Stat(own)
+	return slices.DeleteFunc(runs, func(run *results.Run) bool {
+		dir, _ := os.Stat(run.Dir)
+		return run.Verdict != results.Qualified || run.Shard != nil || os.SameFile(ownDir, dir)
+	}), nil
+}
+
+// A Run is a stored run whose cells can be found by tonight's.
+type Run struct {
+	*results.Run
+	cells map[string]*results.Cell
+	// builds is the number of tonight's builds.
+	builds int
+}
+
+// Index prepares a run to be paired with one of so many builds.
+func Index(run *results.Run, builds int) *Run {
+	r := &Run{run, make(map[string]*results.Cell, len(run.Cells)), builds}
+	for i := range run.Cells {
+		r.cells[run.Cells[i].ID] = &run.Cells[i]
+	}
+	return r
+}
+
+// Counterpart returns the cell that stands for one of tonight's, or nil.
+func (r *Run) Counterpart(c matrix.Cell) *results.Cell {
+	return r.cells[history.Counterpart(r.Run, c.Build.Name, r.builds)+"/"+c.Key()]
+}
+
+// Trusted returns the cell's counterpart, unless its own output was in doubt.
+func (r *Run) Trusted(c *target.Cell) *results.Cell {
+	if then := r.Counterpart(c.Spec); then != nil && then.SpeedCounts() && then.Verdict != results.Suspect {
+		return then
+	}
+	return nil
+}
+
+// Evidence returns that of the cell's counterpart, or nil: a run may have been archived without it.
+func (r *Run) Evidence(c *target.Cell) (e *evidence.Cell) {
+	if then := r.Counterpart(c.Spec); then != nil {
+		e, _ = evidence.Read(r.Dir, then.ID)
+	}
+	return e
+}
+
+// HasFile reports whether the run had the very same model file.
+func (r *Run) HasFile(m *target.Model) bool {
+	return slices.ContainsFunc(r.Models, func(then results.Model) bool {
+		return then.Name == m.Name && then.Quant == m.Quant && then.SHA256 == m.Hash
+	})
+}

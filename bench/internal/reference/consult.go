@@ -1,0 +1,113 @@
+// Package reference gets second opinions on a cell's output, within a budget:
+// from a trusted build, from a stored run, or from the build's own CPU.
+package reference
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/llamaqual/llamaqual/bench/internal/check"
+	"github.com/llamaqual/llamaqual/bench/internal/judge"
+	"github.com/llamaqual/llamaqual/bench/internal/past"
+	"github.com/llamaqual/llamaqual/bench/internal/preflight"
+	"github.com/llamaqual/llamaqual/bench/internal/target"
+)
+
+// Unavailable is why a reference has no answer. It ends the sentence "not judged, as ...".
+type Unavailable string
+
+func (u Unavailable) Error() string { return string(u) }
+
+// A Reference answers questions about the cells of one model file.
+type Reference struct {
+	live live
+	// stored is nil unless an earlier run of the same file is trusted.
+	stored *past.Run
+}
+
+// New returns the reference for a model file. trusted may be nil.
+func New(p preflight.Prober, m *target.Model, trusted *past.Run) *Reference {
+	r := &Reference{live: live{Prober: p, model: m, budget: p.Set.Matrix.ReferenceBudget, refused: map[string]error{}}}
+	if trusted != nil && trusted.HasFile(m) {
+		r.stored = trusted
+	}
+	return r
+}
+
+// Exempt returns why the cell's output, where it shows no symptom, has nothing to be held against, or "".
+func (r *Reference) Exempt(c *target.Cell) string {
+	if r.stored != nil && r.stored.Trusted(c) != nil {
+		return ""
+	}
+	return exempt(c)
+}
+
+// Consult adds the reference's answers to the cells' evidence. Its time goes first to one doubt in each cell
+// that looks wrong, then to the other doubts, then to the numbers, and last to replies that are nearly right.
+func (r *Reference) Consult(ctx context.Context, cells []*target.Cell) error {
+	defer r.live.close()
+	cells = slices.Clone(cells)
+	// Cells with the same setup stand together, and the short ones, which cost least, come first.
+	slices.SortStableFunc(cells, func(a, b *target.Cell) int {
+		return cmp.Or(cmp.Compare(setupFor(a).name, setupFor(b).name), cmp.Compare(cacheTypes(a), cacheTypes(b)), a.Length()-b.Length())
+	})
+	for _, c := range cells {
+		c.Seen.Exempt = r.Exempt(c)
+	}
+	wrong := func(x *check.Exchange) bool { return len(x.Symptoms) > 0 }
+	for _, step := range []func(*target.Cell) error{
+		func(c *target.Cell) error { return r.settle(ctx, c, 1, wrong) },
+		func(c *target.Cell) error { return r.settle(ctx, c, len(c.Seen.Exchanges), wrong) },
+		func(c *target.Cell) error { return r.takeNumbers(ctx, c) },
+		func(c *target.Cell) error {
+			return r.settle(ctx, c, len(c.Seen.Exchanges), func(*check.Exchange) bool { return true })
+		},
+	} {
+		for _, c := range cells {
+			if err := step(c); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func cacheTypes(c *target.Cell) string {
+	return c.Spec.Options()["cache_type_k"] + c.Spec.Options()["cache_type_v"]
+}
+
+// settle gets opinions on up to n of the cell's doubts that match.
+func (r *Reference) settle(ctx context.Context, c *target.Cell, n int, match func(*check.Exchange) bool) (err error) {
+	for ; n > 0; n-- {
+		doubts := judge.Doubts(c.Seen)
+		i := slices.IndexFunc(doubts, match)
+		if i < 0 {
+			break
+		}
+		x := doubts[i]
+		x.Opinion, err = r.opinion(ctx, c, x)
+		if err := excused(err, &x.Unasked); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *Reference) takeNumbers(ctx context.Context, c *target.Cell) (err error) {
+	if judge.WantsNumbers(c.Seen) {
+		c.Seen.Reference, err = r.trace(ctx, c)
+	}
+	return excused(err, &c.Seen.Uncompared)
+}
+
+// excused keeps in why the reason for which a reference has no answer, and passes any other error on.
+func excused(err error, why *string) error {
+	var u Unavailable
+	if errors.As(err, &u) {
+		*why = string(u)
+		return nil
+	}
+	return err
+}

@@ -1,0 +1,71 @@
+package reference
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/llamaqual/llamaqual/bench/internal/target"
+	"github.com/llamaqual/llamaqual/engine"
+	"github.com/llamaqual/llamaqual/engine/cache"
+)
+
+// A setup is the build and settings that stand as the reference for a cell.
+type setup struct {
+	name     string
+	build    *target.Build
+	settings engine.Settings
+}
+
+func setupFor(c *target.Cell) setup {
+	own := c.Settings()
+	s := setup{build: c.Set.BuildOf(c.Set.Matrix.Reference), settings: engine.Settings{Model: c.Model.GGUF, Options: map[string]string{}}}
+	var gpus []engine.Device
+	if s.build == nil {
+		s.build, s.name = c.Build, c.Build.Name+" on the CPU"
+	} else {
+		gpus, s.name = s.build.GPUs(s.build.Options["device"]), s.build.Name
+	}
+	options := s.settings.Options
+	if len(gpus) > 0 {
+		// A GPU holds the model only if it is split as the cell's is.
+		maps.Copy(options, c.Spec.Settings)
+		delete(options, "ngl")
+		s.settings.NGL, _ = c.Spec.Layers()
+	}
+	options["threads"] = own.Options["threads"]
+	maps.Copy(options, s.build.Options)
+	if len(gpus) == 0 {
+		maps.Copy(options, engine.OnCPU())
+	}
+	for _, key := range []string{"cache_type_k", "cache_type_v"} {
+		options[key] = own.InForce()[key]
+	}
+	delete(options, "ctx")
+	return s
+}
+
+func (s setup) numeric() map[string]string { return s.build.NumericSettings(s.settings) }
+
+// exempt returns why no engine is started for the cell's numbers and slips, or "".
+func exempt(c *target.Cell) string {
+	switch s := setupFor(c); {
+	case s.build == c.Build && maps.Equal(s.numeric(), c.Build.NumericSettings(c.Settings())):
+		return "the cell is its own reference"
+	case c.Set.Profile.Brief && c.Set.Matrix.Reference == nil:
+		return "no --reference was named"
+	}
+	return ""
+}
+
+// verified keeps out the answers that were cached with no check that the files still had these hashes.
+const verified = "verified"
+
+// identity is the cache's key for everything but the request.
+func (s setup) identity(m *target.Model) string {
+	stack := s.build.Record.Stack
+	stack.Models, stack.MemoryBytes, stack.Devices = nil, 0, slices.Clone(stack.Devices)
+	for i := range stack.Devices {
+		stack.Devices[i].MemoryBytes = 0
+	}
+	return cache.Key(verified, stack, s.numeric(), m.Hash, m.ProjectorHash)
+}

@@ -1,0 +1,143 @@
+package replay
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"strconv"
+
+	"github.com/llamaqual/llamaqual/bench/internal/evidence"
+	"github.com/llamaqual/llamaqual/bench/internal/instance"
+	"github.com/llamaqual/llamaqual/bench/internal/judge"
+	"github.com/llamaqual/llamaqual/bench/internal/reference"
+	"github.com/llamaqual/llamaqual/bench/internal/speed"
+	"github.com/llamaqual/llamaqual/bench/internal/target"
+	"github.com/llamaqual/llamaqual/bench/internal/triage"
+	"github.com/llamaqual/llamaqual/bench/internal/workload"
+	"github.com/llamaqual/llamaqual/engine"
+	"github.com/llamaqual/llamaqual/results"
+)
+
+// An attempt is one trial under way.
+type attempt struct {
+	*subject
+	trial triage.Trial
+	// cell keeps the unchanged build, so that no toggle reaches the reference. The launch has the one that runs.
+	cell   *target.Cell
+	launch instance.Launch
+	server *instance.Server
+}
+
+// Try makes one trial in a fresh process, and has it judged as a run would.
+func (s *subject) Try(ctx context.Context, t triage.Trial) (o triage.Outcome, err error) {
+	a, err := s.attempt(ctx, t)
+	if err != nil {
+		return o, err
+	}
+	if err := a.perform(ctx, a.send); err != nil {
+		return o, err
+	}
+	if err := reference.New(s.Prober, a.cell.Model, s.trusted).Consult(ctx, []*target.Cell{a.cell}); err != nil {
+		return o, err
+	}
+	o.Finding = judge.Trial(a.cell.Seen, a.cell.Rules, s.finding.Verdict, t.Length > 0)
+	if o.Finding.Verdict == results.Pass || o.Finding.Verdict == results.Error {
+		return o, nil
+	}
+	return a.explain(o.Finding), nil
+}
+
+// Time measures the cell's speeds on a variant, after a warm-up.
+func (s *subject) Time(ctx context.Context, t triage.Trial) (speeds map[string]float64, err error) {
+	a, err := s.attempt(ctx, t)
+	if err != nil || s.origin.Spec.Case != nil {
+		return nil, err
+	}
+	err = a.perform(ctx, func(ctx context.Context) (err error) {
+		speeds, err = workload.Retime(ctx, a.server, a.cell, speed.RoundRepetitions, evidence.Load{})
+		return err
+	})
+	return speeds, err
+}
+
+func (s *subject) attempt(ctx context.Context, t triage.Trial) (a *attempt, err error) {
+	spec, b := s.origin.Spec, s.origin.Build
+	if t.Build != "" {
+		b = s.Set.Builds[slices.IndexFunc(s.Set.Builds, func(b *target.Build) bool { return b.Name == t.Build })]
+		if spec.Build = b.Build; b != s.origin.Build {
+			err = s.ready(ctx, b)
+		}
+	}
+	changed := *spec.Build
+	changed.Options = overlaid(changed.Options, t.Change.Options)
+	if spec.Build = &changed; t.NGL != nil {
+		spec.Settings = overlaid(spec.Settings, map[string]string{"ngl": strconv.Itoa(*t.NGL)})
+	}
+	c := s.Set.NewCell(spec, b, s.origin.Model)
+	if err == nil && t.Server != "" {
+		b, err = s.outsider(ctx, b, t.Server)
+	}
+	if err != nil {
+		return nil, err
+	}
+	c.Rules, c.Seen.Measured = c.Rules.OneOff(), true
+	c.NGL, c.NoGPU = b.Offload(spec, s.Set.Machine)
+	a = &attempt{subject: s, trial: t, cell: c}
+	a.launch = instance.Launch{Build: vary(b, t), Model: c.Model, Settings: a.size(), Purpose: evidence.Measuring}
+	return a, nil
+}
+
+func overlaid(base, over map[string]string) map[string]string {
+	all := map[string]string{}
+	maps.Copy(all, base)
+	maps.Copy(all, over)
+	return all
+}
+
+// outsider returns another program as a build that is set up like b.
+func (s *subject) outsider(ctx context.Context, b *target.Build, server string) (_ *target.Build, err error) {
+	key := b.Name + "\n" + server
+	if s.outsiders[key] == nil {
+		spec := *b.Build
+		spec.Server = server
+		s.outsiders[key], err = target.Inspect(ctx, &spec, s.Set.Probe.GGUF, s.Set.Matrix.Timeout)
+	}
+	return s.outsiders[key], err
+}
+
+func vary(b *target.Build, t triage.Trial) *target.Build {
+	how := b.Build.Build
+	how.Env, how.Args, how.Unset = overlaid(how.Env, t.Change.Env), slices.Concat(how.Args, t.Change.Args), t.Unset
+	return b.Varied(how)
+}
+
+// size gives every trial a context no smaller than the run's, since that too can be what a fault needs.
+func (a *attempt) size() engine.Settings {
+	x := a.request()
+	need := max(a.origin.Need(), a.length()+target.TraceRoom, x.Length+max(x.Request.Generate, 3*workload.ExtraGen))
+	if x.HasImage() {
+		need += target.ImageRoom
+	}
+	s := a.cell.Sized(need)
+	if e := a.origin.Seen.Record.Engine; e != nil && !x.Workload {
+		s.Ctx = max(s.Ctx, e.Ctx)
+	}
+	if w := workload.Named(x.Name); w != nil {
+		w.Equip(&s, a.cell.Model)
+	}
+	return s
+}
+
+// perform starts the variant, has work use it, and stops it.
+func (a *attempt) perform(ctx context.Context, work func(context.Context) error) error {
+	if c := a.cell; c.NoGPU != "" {
+		c.Seen.Obstacle = &evidence.Obstacle{Kind: evidence.NoGPU, Detail: c.NoGPU}
+		return nil
+	}
+	err := a.Host.With(ctx, a.launch, a.cell.Seen, func(s *instance.Server) error {
+		a.server = s
+		return work(ctx)
+	})
+	return cmp.Or(ctx.Err(), err)
+}

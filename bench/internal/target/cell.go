@@ -1,0 +1,77 @@
+package target
+
+import (
+	"maps"
+	"strconv"
+
+	"github.com/llamaqual/llamaqual/bench/internal/evidence"
+	"github.com/llamaqual/llamaqual/bench/internal/judge"
+	"github.com/llamaqual/llamaqual/engine"
+	"github.com/llamaqual/llamaqual/matrix"
+	"github.com/llamaqual/llamaqual/results"
+)
+
+// A Cell is one cell of the plan, with its evidence so far.
+type Cell struct {
+	Spec  matrix.Cell
+	Set   *Set
+	Build *Build
+	Model *Model
+	// NGL is the number of layers to offload. NoGPU is why they cannot go to one, if that is known without running it.
+	NGL   int
+	NoGPU string
+	Rules judge.Rules
+	Seen  *evidence.Cell
+}
+
+// NewCell returns a cell of which nothing has been seen.
+func (s *Set) NewCell(spec matrix.Cell, b *Build, m *Model) *Cell {
+	c := &Cell{Spec: spec, Set: s, Build: b, Model: m, Rules: judge.RulesFor(s.Matrix, spec, s.Profile.WarmUp, s.Began)}
+	c.NGL, c.NoGPU = b.Offload(spec, s.Machine)
+	c.Seen = &evidence.Cell{Record: results.Cell{
+		ID: spec.ID(), Key: spec.Key(), Build: spec.Build.Name, Model: spec.File.Name, Quant: spec.File.Quant, NGL: c.NGL,
+		Settings: spec.Settings, Depth: spec.Depth, Prompt: spec.Prompt, Gen: spec.Gen, Pending: true,
+	}}
+	if spec.Case != nil {
+		c.Seen.Record.Case = spec.Case.Name
+	}
+	return c
+}
+
+// ID names the cell within the run.
+func (c *Cell) ID() string { return c.Seen.Record.ID }
+
+// Length is the cell's whole prompt, depth included.
+func (c *Cell) Length() int { return judge.Length(&c.Seen.Record) }
+
+// Room is the most tokens that the plan lets the cell's context hold.
+func (c *Cell) Room() int { return c.Set.Matrix.Room(c.Spec) }
+
+// GPUs returns the devices that the cell's engine opens. With no layer offloaded, large batches still go there.
+func (c *Cell) GPUs() []engine.Device { return c.Build.GPUs(c.Spec.Options()["device"]) }
+
+// Settings returns what the cell's engine is started with, but for the size of its context.
+func (c *Cell) Settings() engine.Settings {
+	options := map[string]string{"threads": strconv.Itoa(c.Set.Machine.Host.Cores)}
+	maps.Copy(options, c.Spec.Options())
+	s := engine.Settings{Model: c.Model.GGUF, NGL: c.NGL, Options: options}
+	if c.Spec.Case != nil && c.Spec.Case.HasImage() {
+		s.MMProj = c.Model.MMProj
+	}
+	return s
+}
+
+// Obstacle returns why the cell cannot even be tried, or nil.
+func (c *Cell) Obstacle() *evidence.Obstacle {
+	switch {
+	case c.Build.Dead != nil:
+		return nil // Trying to start it puts the cause on record.
+	case c.NoGPU != "":
+		return &evidence.Obstacle{Kind: evidence.NoGPU, Detail: c.NoGPU}
+	case c.Model.Unmade != nil:
+		return &evidence.Obstacle{Kind: evidence.Unmade, Detail: c.Model.String() + " could not be made: " + c.Model.Unmade.Error()}
+	case c.Build.Stuck != "":
+		return &evidence.Obstacle{Kind: evidence.Stuck, Detail: "not run: " + c.Build.Stuck}
+	}
+	return nil
+}

@@ -1,0 +1,48 @@
+package target
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/llamaqual/llamaqual/bench/internal/recital"
+	"github.com/llamaqual/llamaqual/engine/probe"
+	"github.com/llamaqual/llamaqual/matrix"
+	"github.com/llamaqual/llamaqual/results"
+)
+
+// A Model is one model file of the plan, with what the run has learnt of it.
+type Model struct {
+	*matrix.ModelFile
+	Hash, ProjectorHash string
+	// Book is made by the first engine that loads the file, and serves all.
+	Book    *recital.Book
+	Edition recital.Edition
+	// Maker is the build whose llama-quantize makes a missing file; Unmade is why it could not.
+	Maker  *Build
+	Unmade error
+}
+
+func newModel(file *matrix.ModelFile) *Model {
+	return &Model{ModelFile: file, Edition: recital.Latest(file.GGUF)}
+}
+
+func (m *Model) String() string { return m.Name + " " + m.Quant }
+
+// Describe returns the model's entry in the manifest.
+func (m *Model) Describe() results.Model {
+	g := m.GGUF
+	var types []string
+	for _, t := range g.Tensors {
+		// Every file has its norms in f32, and embeddings are only looked up.
+		if t.Type != "" && !strings.Contains(t.Name, "norm") && !strings.Contains(t.Name, "gate_inp") && t.Name != "token_embd.weight" && !m.ToMake {
+			types = append(types, t.Type)
+		}
+	}
+	slices.Sort(types)
+	return results.Model{
+		WeightTypes: slices.Compact(types), Traits: probe.Traits(m.Builtin),
+		Name: m.Name, Quant: m.Quant, Path: g.Files[0], SHA256: m.Hash, Builtin: m.Builtin != "",
+		Type:  strings.Join(strings.Fields(g.Arch+" "+g.SizeLabel+" "+m.Quant), " "),
+		Bytes: g.Bytes, Params: g.Params, Layers: g.Layers + 1,
+	}
+}

@@ -1,0 +1,156 @@
+package workload
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/llamaqual/llamaqual/bench/internal/check"
+	"github.com/llamaqual/llamaqual/bench/internal/evidence"
+	"github.com/llamaqual/llamaqual/bench/internal/instance"
+	"github.com/llamaqual/llamaqual/bench/internal/recital"
+	"github.com/llamaqual/llamaqual/bench/internal/target"
+	"github.com/llamaqual/llamaqual/engine"
+	"github.com/llamaqual/llamaqual/engine/awake"
+	"github.com/llamaqual/llamaqual/matrix"
+)
+
+const (
+	// timedName and a number name a timed request.
+	timedName = "timed "
+	// maxRetimes is how often a request is made again because llamaqual was paused during it.
+	maxRetimes = 2
+)
+
+// Measure makes all of a cell's own requests.
+func Measure(ctx context.Context, s *instance.Server, c *target.Cell) error {
+	a, e := asker{s, c}, c.Seen
+	if asked, got := s.Settings.InForce()["flash_attn"], s.Record.Options["flash_attn"]; asked != got {
+		e.Note(fmt.Sprintf("flash_attn = %s was asked for, and the engine made it %s", asked, got))
+	}
+	if own := c.Spec.Case; own != nil {
+		return a.ask(ctx, &check.Exchange{Name: "case", Expect: own.Expect, Own: true,
+			Request: engine.Request{Messages: own.Messages, Generate: c.Spec.Gen, Think: true}})
+	}
+	e.Record.Recital = int(c.Model.Edition)
+	if !c.Set.Profile.WarmUp {
+		e.Note("there was no warm-up, so no ragged length and no log-probabilities were checked")
+	} else if err := WarmUp(ctx, s, c); err != nil {
+		return err
+	}
+	watch := a.watch()
+	t, err := a.time(ctx, c.Set.Matrix.Repetitions, c.Set.Matrix.Precision)
+	recordUsage(c, watch.Stop(), len(s.Placement.Holders()), t.tokens)
+	if t.record(c); err == nil {
+		e.Dropped = t.dropped
+	}
+	return err
+}
+
+// leadIn describes the one short prompt from which a cell with no prompt of its own generates.
+func leadIn(c *target.Cell) recital.Spec {
+	return recital.Spec{Depth: c.Spec.Depth, Length: matrix.LeadIn, Known: TracedTokens, Place: recital.Landmark}
+}
+
+// PlaceOf returns where a stored request had its passage, which can decide whether a fault shows.
+func PlaceOf(x *check.Exchange) recital.Place {
+	number, timed := strings.CutPrefix(x.Name, timedName)
+	if n, _ := strconv.Atoi(number); timed && n > 0 {
+		return timedPlace(n - 1)
+	}
+	return recital.Early
+}
+
+func timedPlace(i int) recital.Place { return recital.Places[i%len(recital.Places)] }
+
+// timedRequest returns the cell's i-th timed request, counted from 0.
+func (a asker) timedRequest(ctx context.Context, i int) (*check.Exchange, error) {
+	c, gen := a.cell.Spec, a.cell.Generated()
+	spec := recital.Spec{Depth: c.Depth, Length: c.Prompt, Known: gen, Seed: i + 1, Place: timedPlace(i)}
+	if c.Prompt == 0 {
+		spec = leadIn(a.cell)
+	}
+	p, err := a.prompt(ctx, spec)
+	if err != nil {
+		return nil, err
+	}
+	x, err := a.recital(ctx, fmt.Sprint(timedName, i+1), p, gen)
+	if x.Request.Stream = true; c.Prompt == 0 {
+		x.Request.Cache = true // Reading the lead-in is not timed, so once is enough.
+	} else {
+		x.Primed = c.Depth
+	}
+	return x, err
+}
+
+// askTimed makes the i-th timed request, and makes it again if llamaqual was paused meanwhile, as the engine's clock ran on.
+func (a asker) askTimed(ctx context.Context, i int) (*check.Exchange, error) {
+	for retimes := 0; ; retimes++ {
+		x, err := a.timedRequest(ctx, i)
+		if err != nil {
+			return nil, err
+		}
+		watch := awake.Start()
+		if err := a.ask(ctx, x); err != nil || !watch.Paused() || retimes == maxRetimes {
+			return x, err
+		}
+	}
+}
+
+// time makes up to n timed requests, and fewer once the speeds are known to within precision.
+func (a asker) time(ctx context.Context, n int, precision float64) (t timings, err error) {
+	for i := 0; i < n && !t.within(precision); i++ {
+		t.loads = append(t.loads, a.Load())
+		x, err := a.askTimed(ctx, i)
+		if err != nil {
+			return t, err
+		}
+		t.add(a.cell.Spec, x)
+	}
+	return t, nil
+}
+
+// Retime returns the cell's median speeds over up to n more requests, by metric. It first warms the engine
+// up, and keeps it at work until it has been through the given load: a card can be quick until it is hot.
+func Retime(ctx context.Context, s *instance.Server, c *target.Cell, n int, load evidence.Load) (map[string]float64, error) {
+	a, before := asker{s, c}, len(c.Seen.Exchanges)
+	defer a.forgetRepeats(before)
+	if err := a.bear(ctx, load); err != nil {
+		return nil, err
+	}
+	t, err := a.time(ctx, n, 0)
+	return t.medians(), err
+}
+
+func (a asker) bear(ctx context.Context, load evidence.Load) error {
+	// Short requests make up the number, and the cell's own the time.
+	short := Recital{Name: "retest", Length: matrix.LeadIn, Place: recital.Early, Gen: 1}
+	for a.Load().Requests < load.Requests-1 {
+		if err := short.Recite(ctx, a.Server, a.cell); err != nil {
+			return err
+		}
+	}
+	for i := 0; i == 0 || a.Load().Seconds < load.Seconds; i++ {
+		if _, err := a.askTimed(ctx, i%a.cell.Set.Matrix.Repetitions); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// forgetRepeats drops the exchanges from the given one on that add nothing: those that were right, or went wrong as one before did.
+func (a asker) forgetRepeats(from int) {
+	e := a.cell.Seen
+	made := e.Exchanges[from:]
+	e.Exchanges = e.Exchanges[:from:from]
+	for _, x := range made {
+		same := func(seen *check.Exchange) bool {
+			return seen.Name == x.Name && seen.Reply != nil && seen.Reply.Text == x.Reply.Text && len(seen.Symptoms) == len(x.Symptoms)
+		}
+		if x.Reply == nil || (len(x.Symptoms) > 0 || x.Slipped()) && !slices.ContainsFunc(e.Exchanges, same) {
+			e.Exchanges = append(e.Exchanges, x)
+		}
+	}
+}

@@ -1,0 +1,102 @@
+package bench
+
+import (
+	"slices"
+
+	"github.com/llamaqual/llamaqual/bench/internal/judge"
+	"github.com/llamaqual/llamaqual/bench/internal/past"
+	"github.com/llamaqual/llamaqual/bench/internal/target"
+	"github.com/llamaqual/llamaqual/bench/internal/workload"
+	"github.com/llamaqual/llamaqual/results"
+)
+
+// A panel is the cells of one model file. It sets each among its peers for the judge.
+type panel struct {
+	set     *target.Set
+	past    past.Past
+	sharded bool
+
+	cells   []*target.Cell
+	byBuild map[*target.Build][]*target.Cell
+	// baselines holds the baseline build's cells by key, and carriers the cell of each build to which the workloads fall.
+	baselines map[string]*target.Cell
+	carriers  map[*target.Build]*target.Cell
+	recitesAt []int
+	condemned map[*target.Build]bool
+}
+
+func newPanel(j *Job, cells []*target.Cell) *panel {
+	p := &panel{set: j.set, past: j.past, sharded: j.options.Shard != nil, cells: cells, byBuild: map[*target.Build][]*target.Cell{},
+		baselines: map[string]*target.Cell{}, carriers: map[*target.Build]*target.Cell{}, condemned: map[*target.Build]bool{}}
+	for _, c := range cells {
+		if p.byBuild[c.Build] = append(p.byBuild[c.Build], c); c.Build.Build == j.set.Matrix.Baseline {
+			p.baselines[c.Spec.Key()] = c
+		}
+	}
+	for b := range p.byBuild {
+		p.placeWorkloads(b)
+	}
+	p.countRecitals()
+	return p
+}
+
+func (p *panel) placeWorkloads(b *target.Build) {
+	if p.carriers[b] = workload.Carrier(p.byBuild[b]); p.carriers[b] != nil && p.sharded && !p.hasTopOfPlan(p.carriers[b]) {
+		p.carriers[b] = nil
+	}
+}
+
+// moveWorkloads finds them another cell if they fell to this one, and it has proved unable to run.
+func (p *panel) moveWorkloads(c *target.Cell) {
+	if p.carriers[c.Build] == c {
+		p.placeWorkloads(c.Build)
+	}
+}
+
+// hasTopOfPlan reports whether no other shard has a better cell for the workloads of this one's build and file.
+func (p *panel) hasTopOfPlan(c *target.Cell) bool {
+	var planned []*target.Cell
+	for _, spec := range p.set.Matrix.Cells {
+		if spec.Build == c.Spec.Build && spec.File == c.Spec.File {
+			planned = append(planned, p.set.NewCell(spec, c.Build, c.Model))
+		}
+	}
+	top := workload.Carrier(planned)
+	return slices.ContainsFunc(p.byBuild[c.Build], func(own *target.Cell) bool { return own.ID() == top.ID() })
+}
+
+func (p *panel) countRecitals() {
+	p.recitesAt = nil
+	for _, c := range p.cells {
+		if !slices.Contains(p.recitesAt, c.Length()) && judge.Recites(c.Seen) {
+			p.recitesAt = append(p.recitesAt, c.Length())
+		}
+	}
+}
+
+// baselineOf returns the cell's counterpart in the baseline build, or nil.
+func (p *panel) baselineOf(c *target.Cell) *target.Cell {
+	if b := p.baselines[c.Seen.Record.Key]; b != c {
+		return b
+	}
+	return nil
+}
+
+func (p *panel) peers(c *target.Cell) judge.Peers {
+	peers := judge.Peers{RecitesAt: p.recitesAt, Condemned: p.condemned[c.Build],
+		Past: judge.Past{Runs: p.past.Baselines, Builds: len(p.set.Builds), Comparisons: 2 * len(p.set.Matrix.Cells)}}
+	if p.carriers[c.Build] == c {
+		peers.Workloads = workload.Due(c)
+	}
+	if b := p.baselineOf(c); b != nil {
+		peers.Baseline = &judge.Baseline{Result: new(p.judge(b)), Evidence: b.Seen}
+	} else if last := p.past.Last; last != nil && last.Counterpart(c.Spec) != nil {
+		peers.Baseline = &judge.Baseline{Stored: true, Result: last.Counterpart(c.Spec)}
+		if c.Seen.Worked {
+			peers.Baseline.Evidence = last.Evidence(c) // Only the workloads are held to it.
+		}
+	}
+	return peers
+}
+
+func (p *panel) judge(c *target.Cell) results.Cell { return judge.Cell(c.Seen, c.Rules, p.peers(c)) }

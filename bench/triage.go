@@ -1,0 +1,36 @@
+package bench
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/llamaqual/llamaqual/bench/internal/replay"
+	"github.com/llamaqual/llamaqual/results"
+)
+
+// DefaultBudget is the usual time for a triage.
+const DefaultBudget = 30 * time.Minute
+
+// TriageOptions are the settings of [Triage].
+type TriageOptions struct {
+	// Cell, if not empty, limits it to some cells, as [matrix.ParseSelector] reads them.
+	Cell string
+	// Budget is the time for all experiments, which the faults share. Zero means [DefaultBudget].
+	Budget time.Duration
+	// Builds are bisected. Each is a name in the run's plan or a path, oldest first.
+	Builds []string
+	// Progress, if not nil, is told of each step.
+	Progress func(Event)
+}
+
+// Triage narrows down the failures of the run stored in dir, and stores what it finds under dir/triage as
+// it goes. If it is cut short, what was found comes with the error. With a nil result, nothing ran.
+func Triage(ctx context.Context, dir string, options TriageOptions) (*results.Triage, error) {
+	stored, err := results.Open(dir)
+	if err != nil {
+		return nil, err
+	}
+	p := &progress{report: options.Progress}
+	return replay.Triage(ctx, stored, replay.Options{Cell: options.Cell, Budget: cmp.Or(options.Budget, DefaultBudget), Builds: options.Builds, Say: p.doing})
+}
