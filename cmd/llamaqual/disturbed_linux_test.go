@@ -68,7 +68,7 @@ func swapping(argument, from, to string) string {
 	return fmt.Sprintf(`case "$*" in *'%s'*) [ -e '%s' ] && mv -T '%[2]s' '%s';; esac`, argument, from, to)
 }
 
-func link(t *testing.T, target, name string) string {
+func symlink(t *testing.T, target, name string) string {
 	t.Helper()
 	if err := os.Symlink(target, name); err != nil {
 		t.Fatal(err)
@@ -79,13 +79,13 @@ func link(t *testing.T, target, name string) string {
 func TestALinkThatMovesToAnotherBuildStopsTheRun(t *testing.T) {
 	t.Parallel()
 	dir, first := t.TempDir(), enginetest.Build(t, "b9222")
-	current, next := link(t, first, filepath.Join(dir, "current")), link(t, enginetest.Build(t, "b7327"), filepath.Join(dir, "next"))
+	current, next := symlink(t, first, filepath.Join(dir, "current")), symlink(t, enginetest.Build(t, "b7327"), filepath.Join(dir, "next"))
 	plan := strings.Replace(quick+scriptedBuild(t, "b", swapping("-ub 128", next, current)), first, current, 1) + lengths(32) + "ubatch = [64, 128]\n"
 	r := runPlan(t, 3, plan)
 	wantText(t, r.stdout, "the build b ("+current, "changed during the run")
 	r.want(results.Error, "the run ended", "ubatch=128")
 	llamaqual(t, 2, "run", "--resume", "--out", r.dir)
-	if err := os.Rename(link(t, first, filepath.Join(dir, "back")), current); err != nil {
+	if err := os.Rename(symlink(t, first, filepath.Join(dir, "back")), current); err != nil {
 		t.Fatal(err)
 	}
 	wantText(t, llamaqual(t, 0, "run", "--resume", "--out", r.dir).stdout, "2 of 2 cells passed")
