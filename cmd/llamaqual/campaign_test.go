@@ -115,7 +115,7 @@ func raceOutcomes(t *testing.T, contender string, runs int) map[string]int {
 	for range runs {
 		dir := filepath.Join(t.TempDir(), "run")
 		plan := "baseline = \"old\"\nrepetitions = 3\nworkloads = []\nreference_budget = \"0s\"\n" + build(t, "old", "b9222") + contender +
-			trained(t, `"Q8_0"`) + "\n[matrix]\nprompt = 96\ngen = 8\nflash_attn = \"off\"\n"
+			trained(t, `"Q8_0"`) + "\n[matrix]\nprompt = 96\ngen = 8\n"
 		c := openRun(t, dir, finish(t, program(t, "run", writeFile(t, "plan.toml", plan), "--out", dir))).cell("new")
 		for _, f := range c.Findings {
 			counts[f.Check]++

@@ -69,7 +69,7 @@ func TestPlacementHoldsForEveryProcess(t *testing.T) {
 
 	// This one is slow in its first process for the model, and finds no GPU in the later ones.
 	script := fmt.Sprintf(`case "$*" in *mine*) mkdir '%s' 2>/dev/null || { %s; };; esac`, filepath.Join(t.TempDir(), "seen"), loseGPU)
-	retested := scriptedBuild(t, "retested", script, mesa, noCoopmat, enginetest.Fault(t, "slow ms=3000 path=prompt model=mine request=2"))
+	retested := scriptedBuild(t, "retested", script, mesa, noCoopmat, enginetest.Fault(t, "slow ms=1500 path=prompt model=mine request=2"))
 	plan := "baseline = \"old\"\nreference_budget = \"0s\"\n" + quick + build(t, "old", "b9222", mesa, noCoopmat) + retested + rest
 	runPlan(t, 1, plan, "--allow-software").want(results.Fallback, "in a retest's process", "retested")
 }
@@ -83,7 +83,7 @@ func TestARetestCarriesTheLoadThatShowedTheLoss(t *testing.T) {
 	for name, fault := range map[string]string{"hot": "uptime=1.5", "worn": "request=12"} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			plan := top + faulty(t, "old", "slow ms=20 path=prompt") + faulty(t, name, "slow ms=300 path=prompt "+fault) + rest
+			plan := top + faulty(t, "old", "slow ms=1 path=prompt") + faulty(t, name, "slow ms=200 path=prompt "+fault) + rest
 			runPlan(t, 1, plan).want(results.Slower, "pp", name, "p38")
 		})
 	}
@@ -112,7 +112,7 @@ func TestDriftNamesWhereItBegins(t *testing.T) {
 func TestAModelThatLoopsInOneExerciseOnEveryBuildPasses(t *testing.T) {
 	t.Parallel()
 	const top = "repetitions = 1\nworkloads = [\"long-generation\"]\n"
-	r := runPlan(t, 0, top+faulty(t, "cpu", "loop period=7 after=2 from=1400 model=mine")+ownModel(t)+lengths(128)+"flash_attn = \"off\"\n", "--strict")
+	r := runPlan(t, 0, top+faulty(t, "cpu", "loop period=7 after=2 from=400 model=mine")+ownModel(t)+lengths(128)+"ctx = 512\n", "--strict")
 	r.want(results.Pass, "", "cpu")
 	wantText(t, r.stdout, "1 of 1 cells passed", "not held against the build")
 }

@@ -33,7 +33,7 @@ type Edition int
 const (
 	// Nonsense is a string of like sentences, planted anywhere.
 	Nonsense Edition = iota
-	// Stories are varied sentences, planted within the model's reach.
+	// Stories are numbered, varied sentences, planted so that a small model too can find them.
 	Stories
 )
 
@@ -45,7 +45,8 @@ func Latest(model *gguf.Model) Edition {
 	return Stories
 }
 
-// A model of under smallModel parameters does not find a passage that lies more than smallReach tokens back.
+// A model of under smallModel parameters does not find a passage that lies more than
+// smallReach tokens back, and often loses its place in one that it has read only once.
 const (
 	smallModel = 400e6
 	smallReach = 2048
@@ -58,6 +59,8 @@ type Book struct {
 	edition Edition
 	// reach is how far back a passage may lie, in tokens.
 	reach int
+	// twice has a passage planted two times in a row, where there is room.
+	twice bool
 	// head and tail wrap the user's turn. start is the model's first token, if it has one.
 	start, head, tail []int
 	// before and after set a passage apart, and ask tells the model what to do.
@@ -85,7 +88,7 @@ func NewBook(ctx context.Context, t Tokenizer, model *gguf.Model, hash string, e
 	if b.landmarkText = wordPassage(newDice(-1), landmarkTokens); edition == Stories {
 		b.landmarkText = storyPassage(newDice(-1), landmarkTokens, storySentences[:landmarkSentences])
 		if model.Params < smallModel {
-			b.reach = smallReach
+			b.reach, b.twice = smallReach, true
 		}
 	}
 	switch {

@@ -52,7 +52,15 @@ func (b *Book) Prefix(ctx context.Context, t Tokenizer, depth int) ([]int, error
 	if err != nil {
 		return nil, err
 	}
-	return slices.Concat(b.head, b.before, b.landmark, b.after, filler)[:depth:depth], nil
+	return slices.Concat(b.opening(), b.after, filler)[:depth:depth], nil
+}
+
+// opening returns the start of the depth prefix, as far as the landmark's end.
+func (b *Book) opening() []int {
+	if b.twice {
+		return slices.Concat(b.head, b.before, b.landmark, b.before, b.landmark)
+	}
+	return slices.Concat(b.head, b.before, b.landmark)
 }
 
 // Prompt returns a recital of exactly Depth+Length tokens.
@@ -98,13 +106,17 @@ func (b *Book) body(ctx context.Context, t Tokenizer, s Spec, n int, before, aft
 	switch {
 	case room < 2:
 		return Prompt{Tokens: filler}, nil
-	case s.Place == Landmark && s.Depth >= len(b.head)+len(b.before)+len(b.landmark) && s.Depth+s.Length <= b.reach:
+	case s.Place == Landmark && s.Depth >= len(b.opening()) && s.Depth+s.Length <= b.reach:
 		p.passage = b.landmark
 	default:
 		if p.passage, err = b.passage(ctx, t, d, cueTokens+min(s.Known, room, maxPassage)); err != nil {
 			return p, err
 		}
-		planted = slices.Concat(before, p.passage, after)
+		planted = slices.Concat(before, p.passage)
+		if b.twice && 2*len(planted)+len(after) <= n-len(closing)-cueTokens {
+			planted = slices.Repeat(planted, 2)
+		}
+		planted = append(planted, after...)
 	}
 	filler = filler[:n-len(planted)-len(closing)-cueTokens]
 	near := min(len(filler), b.reach)

@@ -1,6 +1,7 @@
 package recital
 
 import (
+	"fmt"
 	"regexp"
 	"strings"
 )
@@ -88,6 +89,7 @@ var articleBeforeVowel = regexp.MustCompile(` a ([aeiou]|honest)`)
 func lines(text string) []string { return strings.Split(strings.TrimSpace(text), "\n") }
 
 // storyPassage returns at least n words of the sentences, in an order and with blanks that the dice choose.
+// They are numbered, since a bare full stop does not tell a model which one comes next.
 func storyPassage(d dice, n int, sentences []string) string {
 	order, words := deck{all: sentences}, map[string]*deck{}
 	var told []string
@@ -98,7 +100,8 @@ func storyPassage(d dice, n int, sentences []string) string {
 			}
 			return words[name].deal(d)
 		})
-		told, n = append(told, articleBeforeVowel.ReplaceAllString(sentence, " an $1")), n-len(strings.Fields(sentence))
+		told = append(told, fmt.Sprintf("%d. %s", len(told)+1, articleBeforeVowel.ReplaceAllString(sentence, " an $1")))
+		n -= len(strings.Fields(sentence))
 	}
-	return strings.Join(told, " ")
+	return strings.Join(told, "\n")
 }

@@ -115,6 +115,10 @@ double seconds_now(void) {
     return now.tv_sec + now.tv_nsec / 1e9;
 }
 
+void spin_for(double seconds) {
+    for (double end = seconds_now() + seconds; seconds_now() < end;) continue;
+}
+
 // The last two milliseconds are spun away, because the kernel oversleeps by
 // more than a small model takes for a token.
 void sleep_for(double seconds) {

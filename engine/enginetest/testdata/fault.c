@@ -18,7 +18,7 @@
 //   hang [say=TEXT] [at=load]  never return; /health still answers, and only SIGKILL is sure to end it
 //   oom ctx=N                refuse a context of more than N tokens, in CUDA's words; the server
 //                            then dies of SIGSEGV, as it does when memory really runs out
-//   slow ms=N | percent=P    lengthen each decode call by N ms, or by P percent of its own time
+//   slow ms=N | percent=P    lengthen each decode call by N ms of sleep, or by P percent of its own time at work
 //   scale factor=F type=T    multiply by F what goes into weight matrices of type T, such as q4_K,
 //                            those of experts too
 //   scale factor=F experts   the same for the experts' matrices, of any type or of type=T alone
@@ -135,7 +135,9 @@ static int32_t decode_slowly(struct llama_context *ctx, llama_batch batch) {
     double start = seconds_now();
     int32_t status = REAL(llama_decode)(ctx, batch);
     REAL(llama_synchronize)(ctx);
-    sleep_for(spec.ms / 1e3 + (seconds_now() - start) * spec.percent / 100);
+    // A core that has slept is slow for some tokens after, which would turn a fault of one path into one of both.
+    spin_for((seconds_now() - start) * spec.percent / 100);
+    sleep_for(spec.ms / 1e3);
     return status;
 }
 

@@ -65,6 +65,7 @@ llama_token misread_token(const struct sequence *seq, int pos);
 void crash_or_hang(void);
 void report_out_of_memory(uint32_t n_ctx);
 double seconds_now(void);
+void spin_for(double seconds);
 void sleep_for(double seconds);
 
 #pragma GCC visibility pop
