@@ -1,6 +1,9 @@
 package results
 
-import "slices"
+import (
+	"slices"
+	"time"
+)
 
 // Judge derives the verdict of each cell, each build and the run.
 func (r *Run) Judge() {
@@ -9,6 +12,9 @@ func (r *Run) Judge() {
 		if c.Findings == nil {
 			c.Findings = []Finding{}
 		}
+		if c.Pending {
+			r.Finished = time.Time{} // The first release left it set when a finished run was resumed and cut short.
+		}
 		if !r.Imported {
 			c.Verdict = Worst(c.Findings).Verdict
 		}
@@ -16,11 +22,6 @@ func (r *Run) Judge() {
 	outcomes := map[string]Outcome{}
 	for _, reason := range r.Reasons() {
 		outcomes[reason.Build] = reason.Outcome.or(outcomes[reason.Build].orQualified())
-	}
-	for i := range r.Cells {
-		if c := &r.Cells[i]; c.Pending {
-			outcomes[c.Build] = outcomes[c.Build].orQualified().or(Inconclusive)
-		}
 	}
 	r.Verdict = Qualified
 	for i := range r.Builds {

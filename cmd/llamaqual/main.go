@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"os/signal"
 	"runtime/debug"
@@ -84,7 +85,7 @@ func execute(args []string, c console) int {
 	}
 	var code exit
 	switch err := dispatch(args, c, catchSignals); {
-	case err == nil:
+	case err == nil, readerLeft(err):
 	case errors.As(err, &code):
 	case ctx.Err() != nil:
 		c.complain(errors.New("interrupted"))
@@ -94,6 +95,15 @@ func execute(args []string, c console) int {
 		code = badInput
 	}
 	return int(code)
+}
+
+// errNoData is how Windows says that a pipe's reader has closed it.
+const errNoData = syscall.Errno(232)
+
+// readerLeft reports whether a write failed only because the pipe's reader has seen enough.
+func readerLeft(err error) bool {
+	var write *fs.PathError
+	return errors.As(err, &write) && (errors.Is(write, syscall.EPIPE) || errors.Is(write, errNoData))
 }
 
 func newParser(c console) *kong.Kong {

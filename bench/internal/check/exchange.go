@@ -112,5 +112,5 @@ func Visible(symptoms []Symptom) bool {
 
 // Stalls reports whether the gravest of the symptoms is how a weak model gives up: it goes round, or says nothing.
 func Stalls(symptoms []Symptom) bool {
-	return len(symptoms) > 0 && slices.Contains([]string{"loop", "list-loop", "run", "stutter", "word-salad", "empty"}, symptoms[0].Check)
+	return len(symptoms) > 0 && slices.Contains([]string{"loop", "list-loop", "stutter", "word-salad", "empty"}, symptoms[0].Check)
 }

@@ -25,9 +25,9 @@ func (h *hearing) weighGaps() {
 // gap returns the first thing that is due and that the evidence lacks, or "".
 func (h *hearing) gap() string {
 	switch {
-	case h.Own() == nil || h.Own().Requests == 0 || !h.accountedFor():
+	case h.Own() == nil || h.Own().Requests == 0 || !accountedFor(h.Cell):
 		return "some of its requests are not on record"
-	case h.rules.Timed && h.lacksSpeed() && results.Worst(h.result.Findings).Verdict == results.Pass:
+	case h.rules.Timed && lacksSpeed(h.Cell) && results.Worst(h.result.Findings).Verdict == results.Pass:
 		return "it has no speed"
 	case h.Trace == nil && (h.Script != nil || h.rules.WarmUp && h.Untraced == ""):
 		return "its log-probabilities are not on record"
@@ -44,9 +44,9 @@ func (h *hearing) gap() string {
 }
 
 // accountedFor reports whether each launch came to its end or to a failure, and each exchange and each round has its launch.
-func (h *hearing) accountedFor() bool {
-	rest, rounds := h.Exchanges, 0
-	for _, l := range h.Launches {
+func accountedFor(e *evidence.Cell) bool {
+	rest, rounds := e.Exchanges, 0
+	for _, l := range e.Launches {
 		if l.Purpose == evidence.Retesting {
 			rounds++
 		}
@@ -60,11 +60,11 @@ func (h *hearing) accountedFor() bool {
 		}
 		rest = rest[l.Requests:]
 	}
-	return len(rest) == 0 && (h.Retest == nil || !slices.ContainsFunc(h.Retest.Speeds, func(s results.Retest) bool { return len(s.Build) > rounds }))
+	return len(rest) == 0 && (e.Retest == nil || !slices.ContainsFunc(e.Retest.Speeds, func(s results.Retest) bool { return len(s.Build) > rounds }))
 }
 
-func (h *hearing) lacksSpeed() bool {
-	r := h.Record
+func lacksSpeed(e *evidence.Cell) bool {
+	r := e.Record
 	return r.Prompt > 0 && r.PP == nil || r.Gen > 1 && r.TG == nil
 }
 

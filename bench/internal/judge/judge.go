@@ -47,7 +47,7 @@ type hearing struct {
 // Cell returns the cell's record with its findings. It passes only if every check that applies ran and held.
 func Cell(e *evidence.Cell, r Rules, p Peers) results.Cell {
 	h := hear(e, r, p)
-	h.weighSpeed()
+	pace{h}.weigh()
 	for i, f := range h.result.Findings {
 		h.result.Findings[i].Waived = r.waiver(f)
 	}

@@ -27,9 +27,9 @@ func Recites(e *evidence.Cell) bool {
 // Length returns the cell's whole prompt, depth included.
 func Length(r *results.Cell) int { return r.Depth + cmp.Or(r.Prompt, matrix.LeadIn) }
 
-// weighStalling doubts the model file if most recitals stall, and the reference's do too.
-func (h *hearing) weighStalling() []results.Finding {
-	all := recitals(h.Cell)
+// stalling doubts the model file if most recitals stall, and the reference's do too.
+func stalling(e *evidence.Cell) []results.Finding {
+	all := recitals(e)
 	stalled := slices.DeleteFunc(slices.Clone(all), func(x *check.Exchange) bool { return !check.Stalls(x.Symptoms) })
 	i := slices.IndexFunc(stalled, func(x *check.Exchange) bool { return Beyond(x) && check.Stalls(x.Opinion.Symptoms) })
 	if i < 0 || 2*len(stalled) <= len(all) {
@@ -50,7 +50,7 @@ func (h *hearing) weighSilence() {
 	switch {
 	case h.rules.Answer == None && h.result.Numeric == nil:
 		h.find(results.Skipped, check.KnownAnswer, "the model loses its answer at %s, so only numbers can judge it, and %s",
-			h.Record.Quant, cmp.Or(h.whyUncompared(), "there were none"))
+			h.Record.Quant, cmp.Or(whyUncompared(h.Cell), "there were none"))
 	case Recites(h.Cell) || len(recitals(h.Cell)) == 0:
 	case len(shorter) > 0:
 		h.find(results.Suspect, check.KnownAnswer, "the model recites at %d tokens, and at %d does so on neither this build nor the reference; "+

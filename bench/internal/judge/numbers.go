@@ -23,7 +23,7 @@ func (h *hearing) weighNumbers() {
 		return
 	}
 	x, limits := h.Scripted(), h.rules.Limits
-	if x == nil || !h.whole(h.Trace) || !h.whole(h.Reference.Trace) {
+	if x == nil || !whole(h.Cell, h.Trace) || !whole(h.Cell, h.Reference.Trace) {
 		h.find(results.Error, drift, "the log-probabilities are not all on record")
 		return
 	}
@@ -36,7 +36,7 @@ func (h *hearing) weighNumbers() {
 		return
 	}
 	n := &results.Numeric{Reference: h.Reference.Name, PromptPath: d.Prompt, GenPath: d.Gen, Limit: limits.Reject, Positions: d.Places}
-	if n.Figure() > limits.Warn && h.referenceErrs() {
+	if n.Figure() > limits.Warn && referenceErrs(h.Cell) {
 		return
 	}
 	if h.result.Numeric = n; n.Figure() > limits.Reject {
@@ -52,8 +52,8 @@ func (h *hearing) weighNumbers() {
 	h.weighImage()
 }
 
-func (h *hearing) whole(t *check.Trace) bool {
-	return t != nil && len(t.Prompt)+len(t.Gen) == h.Script.Places()
+func whole(e *evidence.Cell, t *check.Trace) bool {
+	return t != nil && len(t.Prompt)+len(t.Gen) == e.Script.Places()
 }
 
 func hasOdds(t *check.Trace) bool {
@@ -61,8 +61,8 @@ func hasOdds(t *check.Trace) bool {
 }
 
 // referenceErrs reports whether the reference's own text is wrong where the build's is right.
-func (h *hearing) referenceErrs() bool {
-	return h.Reference.Trace.Wrong && len(h.Scripted().Symptoms) == 0
+func referenceErrs(e *evidence.Cell) bool {
+	return e.Reference.Trace.Wrong && len(e.Scripted().Symptoms) == 0
 }
 
 func (h *hearing) drifted(x *check.Exchange, format string, args ...any) {
@@ -90,11 +90,11 @@ func (h *hearing) weighImage() {
 }
 
 // whyUncompared says why a cell has no figure for drift, or returns "" if none was due.
-func (h *hearing) whyUncompared() string {
+func whyUncompared(e *evidence.Cell) string {
 	switch {
-	case h.Trace == nil || h.Reference == nil:
-		return cmp.Or(h.Untraced, h.Exempt, h.Uncompared)
-	case h.Scripted() != nil && h.referenceErrs():
+	case e.Trace == nil || e.Reference == nil:
+		return cmp.Or(e.Untraced, e.Exempt, e.Uncompared)
+	case e.Scripted() != nil && referenceErrs(e):
 		return "the reference's own output is wrong there, and this build's is not"
 	}
 	return "too few log-probabilities could be compared"
@@ -102,6 +102,6 @@ func (h *hearing) whyUncompared() string {
 
 func (h *hearing) noteUncompared() {
 	if len(h.result.Findings) == 0 && h.result.Numeric == nil && h.rules.WarmUp {
-		h.note("no numeric check: %s", h.whyUncompared())
+		h.note("no numeric check: %s", whyUncompared(h.Cell))
 	}
 }

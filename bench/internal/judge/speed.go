@@ -39,7 +39,7 @@ func SeemsSlower(e *evidence.Cell, r Rules, p Peers) []string {
 	if e.Retest != nil || p.Condemned || p.Baseline == nil && len(p.Past.Runs) == 0 {
 		return nil
 	}
-	if h := hear(e, r, p); h.timed() {
+	if h := (pace{hear(e, r, p)}); h.timed() {
 		return h.screen()
 	}
 	return nil
@@ -78,13 +78,16 @@ func estimates(t *evidence.Retest) []results.Retest {
 	return speeds
 }
 
+// A pace is the hearing of a cell's speed, which follows that of its output.
+type pace struct{ *hearing }
+
 // timed reports whether the cell has speeds that may be held to a baseline's, and have not been already.
-func (h *hearing) timed() bool {
+func (h pace) timed() bool {
 	judged := h.Record.Retests != nil || slices.ContainsFunc(h.Carried, func(f results.Finding) bool { return f.Verdict == results.Slower })
 	return h.rules.Timed && !failed(h.result.Findings) && !judged
 }
 
-func (h *hearing) weighSpeed() {
+func (h pace) weigh() {
 	if !h.timed() {
 		return
 	}
@@ -107,7 +110,7 @@ func (h *hearing) weighSpeed() {
 
 // screen holds the cell's medians against the baseline's. That convicts nothing, since samples
 // within one process share its luck in memory layout and scheduling.
-func (h *hearing) screen() (doubted []string) {
+func (h pace) screen() (doubted []string) {
 	if len(h.peers.Past.Runs) > 0 {
 		findings, notes := h.againstPast()
 		if len(findings) > 0 {
@@ -134,7 +137,7 @@ func (h *hearing) screen() (doubted []string) {
 }
 
 // baselineSpeed returns nil unless the baseline has a speed that counts.
-func (h *hearing) baselineSpeed(metric string) *results.Samples {
+func (h pace) baselineSpeed(metric string) *results.Samples {
 	b := h.peers.Baseline
 	if b == nil || b.Stored || failed(b.Result.Findings) {
 		return nil
@@ -142,16 +145,16 @@ func (h *hearing) baselineSpeed(metric string) *results.Samples {
 	return b.Result.Speed(metric)
 }
 
-func (h *hearing) noteNoise(metric string) {
+func (h pace) noteNoise(metric string) {
 	h.note("noise could hide a loss of %g%% in %s", math.Round(1000*h.rules.Slower)/10, metric)
 }
 
-func (h *hearing) againstPast() ([]results.Finding, []string) {
+func (h pace) againstPast() ([]results.Finding, []string) {
 	p := h.peers.Past
 	return history.JudgeSpeed(p.Runs, &h.result, p.Builds, h.rules.Slower, p.Comparisons)
 }
 
-func (h *hearing) weighRetest() {
+func (h pace) weighRetest() {
 	switch t := h.Retest; {
 	case t.FailedOn != "":
 		h.find(results.Error, "retest", "it seemed slower than the baseline, and its retest failed on %s", t.FailedOn)
@@ -165,7 +168,7 @@ func (h *hearing) weighRetest() {
 }
 
 // weighRace judges on the interleaved rounds alone.
-func (h *hearing) weighRace() {
+func (h pace) weighRace() {
 	bound := 1 - h.rules.Slower
 	h.result.Retests = estimates(h.Retest)
 	for _, metric := range h.screen() {
@@ -184,7 +187,7 @@ func (h *hearing) weighRace() {
 }
 
 // weighConfirmation replaces the cell's samples with the medians of the fresh processes, and holds those to the stored runs.
-func (h *hearing) weighConfirmation() {
+func (h pace) weighConfirmation() {
 	for _, s := range h.Retest.Speeds {
 		if s.Metric == "pp" {
 			h.result.PP = results.Summarize(s.Build)

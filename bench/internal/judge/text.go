@@ -12,7 +12,7 @@ import (
 // weighText gathers the rulings on the cell's exchanges, one finding for each check and verdict.
 func (h *hearing) weighText() {
 	settled, open := rulings(h.Cell)
-	settled = append(settled, h.weighStalling()...)
+	settled = append(settled, stalling(h.Cell)...)
 	h.add(settled...)
 	for _, f := range open {
 		// One answer from the reference serves for the same symptom in the cell's other requests.

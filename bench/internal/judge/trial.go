@@ -28,7 +28,7 @@ func Trial(e *evidence.Cell, r Rules, sought results.Verdict, resized bool) resu
 	case sought == results.Crash || sought == results.Hang:
 		return f
 	case sought == results.Drift && h.result.Numeric == nil:
-		return untold("no numeric check: " + cmp.Or(h.whyUncompared(), "the prompt is too short"))
+		return untold("no numeric check: " + cmp.Or(whyUncompared(h.Cell), "the prompt is too short"))
 	case resized && beyond >= 0:
 		return untold("the reference too misses the answer")
 	case resized && e.Exchanges[0].Answer == "" && e.Exchanges[0].Expect == nil:

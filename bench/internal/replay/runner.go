@@ -188,8 +188,9 @@ func (r *runner) investigate(ctx context.Context, f *results.Fault, n, of int) e
 		return err
 	}
 	q := &triage.Inquiry{Fault: f, Subject: s, Setup: s.setup(), Builds: r.history, Say: say}
+	bundle := &triage.Bundle{Inquiry: q}
 	q.Save = func() error {
-		return errors.Join(q.WriteBundle(r.record.Dir, fmt.Sprint("fault-", n)), r.saveRecord())
+		return errors.Join(bundle.Write(r.record.Dir, fmt.Sprint("fault-", n)), r.saveRecord())
 	}
 	return q.Run(ctx)
 }

@@ -22,18 +22,25 @@ var templates = template.Must(template.New("").Funcs(template.FuncMap{
 	"sh": shellWord, "ps": powerShellWord, "fenced": fenced, "join": strings.Join,
 }).ParseFS(templateFiles, "templates/*"))
 
-// WriteBundle writes what is known so far for a bug report, as the named folder of dir. It does nothing until the fault has shown.
-func (q *Inquiry) WriteBundle(dir, name string) error {
-	if q.shown == nil {
+// A Bundle is an inquiry written up for a bug report.
+type Bundle struct {
+	*Inquiry
+	// written is the bundle as it stands on disk.
+	written map[string][]byte
+}
+
+// Write writes what is known so far, as the named folder of dir. It does nothing until the fault has shown.
+func (b *Bundle) Write(dir, name string) error {
+	if b.shown == nil {
 		return nil
 	}
 	files := map[string][]byte{}
-	s, err := q.script(files)
+	s, err := b.script(files)
 	if err != nil {
 		return err
 	}
-	clean := newScrubber(q.Setup.Host)
-	for file, data := range map[string]any{"repro.sh": s, "repro.ps1": s, "issue.md": q.issue(s)} {
+	clean := newScrubber(b.Setup.Host)
+	for file, data := range map[string]any{"repro.sh": s, "repro.ps1": s, "issue.md": b.issue(s)} {
 		var text bytes.Buffer
 		if err := templates.ExecuteTemplate(&text, file+".tmpl", data); err != nil {
 			return err
@@ -43,19 +50,19 @@ func (q *Inquiry) WriteBundle(dir, name string) error {
 	// Windows PowerShell reads a script without this mark in the system's code page.
 	files["repro.ps1"] = append([]byte("\ufeff"), files["repro.ps1"]...)
 	files["issue.md"] = []byte(clean(string(files["issue.md"])))
-	files["finding.txt"] = []byte(clean(plainLines(strings.Join(q.Fault.Summary, "\n"))) + "\n")
-	files["server.log"] = []byte(clean(q.shown.Recipe.Log))
+	files["finding.txt"] = []byte(clean(plainLines(strings.Join(b.Fault.Summary, "\n"))) + "\n")
+	files["server.log"] = []byte(clean(b.shown.Recipe.Log))
 	if s.Bundled {
-		if files[s.Model], err = os.ReadFile(q.shown.Recipe.Model); err != nil {
+		if files[s.Model], err = os.ReadFile(b.shown.Recipe.Model); err != nil {
 			return err
 		}
 	}
-	q.Fault.Bundle = name
-	return q.replace(filepath.Join(dir, name), files)
+	b.Fault.Bundle = name
+	return b.replace(filepath.Join(dir, name), files)
 }
 
 // replace makes the folder hold the files, and none of an earlier version's.
-func (q *Inquiry) replace(dir string, files map[string][]byte) error {
+func (b *Bundle) replace(dir string, files map[string][]byte) error {
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return err
 	}
@@ -64,18 +71,18 @@ func (q *Inquiry) replace(dir string, files map[string][]byte) error {
 		if name == "repro.sh" {
 			mode = 0o755
 		}
-		if !bytes.Equal(q.written[name], data) || q.written[name] == nil {
+		if !bytes.Equal(b.written[name], data) || b.written[name] == nil {
 			if err := os.WriteFile(filepath.Join(dir, name), data, mode); err != nil {
 				return err
 			}
 		}
 	}
-	for name := range q.written {
+	for name := range b.written {
 		if _, kept := files[name]; !kept {
 			_ = os.Remove(filepath.Join(dir, name)) // No script names it any more.
 		}
 	}
-	q.written = files
+	b.written = files
 	return nil
 }
 

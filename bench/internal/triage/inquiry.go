@@ -24,8 +24,6 @@ type Inquiry struct {
 	needed int
 	// shown is the failure to write up, and nil until there is one.
 	shown *Outcome
-	// written is the bundle as it stands on disk.
-	written map[string][]byte
 	// gone is set if the request has ceased to fail, after which every variant would pass.
 	gone bool
 	// err ends the experiments: all later ones are unknown.

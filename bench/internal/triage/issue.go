@@ -28,14 +28,14 @@ var symptoms = map[results.Verdict]string{
 // logLines is how much of the log's end goes into the issue. The bundle has all of it.
 const logLines = 40
 
-func (q *Inquiry) issue(s script) issue {
-	f, stack, m, r := q.Fault, q.Setup.Stack, q.Setup.Model, q.shown.Recipe
+func (b *Bundle) issue(s script) issue {
+	f, stack, m, r := b.Fault, b.Setup.Stack, b.Setup.Model, b.shown.Recipe
 	hardware := []string{stack.CPU}
 	for _, d := range stack.Devices {
 		hardware = append(hardware, strings.Join(strings.Fields(strings.Join([]string{d.Name + ":", d.Description, d.Arch, d.Driver, d.Runtime}, " ")), " "))
 	}
 	backends := []string{}
-	for _, name := range q.Setup.GPUs {
+	for _, name := range b.Setup.GPUs {
 		backends = append(backends, strings.TrimRight(name, "0123456789"))
 	}
 	program := filepath.Base(r.Server)
@@ -47,15 +47,15 @@ func (q *Inquiry) issue(s script) issue {
 		Model:    fmt.Sprintf("%s (%s)\nSHA-256: %s", filepath.Base(s.Model), m.Type, m.SHA256),
 		Summary:  strings.Join(f.Summary, "\n"),
 		Command:  s.command(),
-		Output:   q.shown.Finding.Detail,
+		Output:   b.shown.Finding.Detail,
 		FirstBad: "Not bisected.",
 	}
-	i.Title, i.Unfinished = fmt.Sprintf("Eval bug: %s on %s with %s", symptoms[f.Finding.Verdict], i.Backends, m.Type), q.err != nil
+	i.Title, i.Unfinished = fmt.Sprintf("Eval bug: %s on %s with %s", symptoms[f.Finding.Verdict], i.Backends, m.Type), b.err != nil
 	if m.Builtin {
 		i.Model += "\nA small synthetic model, attached. Its weights are set by formula, so that it continues any passage from earlier in its prompt."
 	}
 	if !s.Dies && s.Odds == "" {
-		i.Output += fmt.Sprintf("\ngot:      %.200q\nexpected: %.200q", cmp.Or(r.Got, q.shown.Finding.Excerpt), cmp.Or(r.Answer, r.Reference))
+		i.Output += fmt.Sprintf("\ngot:      %.200q\nexpected: %.200q", cmp.Or(r.Got, b.shown.Finding.Excerpt), cmp.Or(r.Answer, r.Reference))
 	}
 	if f.FirstBad != "" {
 		i.FirstBad = fmt.Sprintf("first bad build: %s\nlast good build: %s", f.FirstBad, f.LastGood)

@@ -31,12 +31,12 @@ type script struct {
 	Odds         string
 }
 
-func (q *Inquiry) script(files map[string][]byte) (s script, err error) {
-	r, verdict := q.shown.Recipe, q.shown.Finding.Verdict
+func (b *Bundle) script(files map[string][]byte) (s script, err error) {
+	r, verdict := b.shown.Recipe, b.shown.Finding.Verdict
 	s = script{
-		Server: r.Server, Model: r.Model, MMProj: r.MMProj, Bundled: q.Setup.Model.Builtin, Env: maps.Clone(r.Env),
+		Server: r.Server, Model: r.Model, MMProj: r.MMProj, Bundled: b.Setup.Model.Builtin, Env: maps.Clone(r.Env),
 		Wrapper: withoutSecrets(r.Wrapper), Args: withoutSecrets(withoutFlags(r.Args, "-m", "--mmproj", "--host")),
-		Reply: fmt.Sprintf("reply-%d.json", r.Shown+1), Rounds: max(1, q.Fault.Rounds, q.needed), Seconds: max(1, int(r.Timeout.Seconds())),
+		Reply: fmt.Sprintf("reply-%d.json", r.Shown+1), Rounds: max(1, b.Fault.Rounds, b.needed), Seconds: max(1, int(r.Timeout.Seconds())),
 		Dies: verdict == results.Crash || verdict == results.Hang,
 	}
 	if s.Bundled {

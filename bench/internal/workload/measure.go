@@ -126,7 +126,7 @@ func Retime(ctx context.Context, s *instance.Server, c *target.Cell, n int, load
 
 func (a asker) bear(ctx context.Context, load evidence.Load) error {
 	// Short requests make up the number, and the cell's own the time.
-	short := Recital{Name: "retest", Length: matrix.LeadIn, Place: recital.Early, Gen: 1}
+	short := Recital{Name: "retest", Length: matrix.LeadIn, Place: recital.Early, Gen: 2}
 	for a.Load().Requests < load.Requests-1 {
 		if err := short.Recite(ctx, a.Server, a.cell); err != nil {
 			return err
