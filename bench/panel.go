@@ -1,8 +1,10 @@
 package bench
 
 import (
+	"maps"
 	"slices"
 
+	"github.com/llamaqual/llamaqual/bench/internal/evidence"
 	"github.com/llamaqual/llamaqual/bench/internal/judge"
 	"github.com/llamaqual/llamaqual/bench/internal/past"
 	"github.com/llamaqual/llamaqual/bench/internal/target"
@@ -82,6 +84,15 @@ func (p *panel) baselineOf(c *target.Cell) *target.Cell {
 	return nil
 }
 
+func (p *panel) baselinesCarrier(c *target.Cell) *evidence.Cell {
+	if p.past.Last != nil {
+		return p.past.Last.Carrier(c)
+	} else if b := p.carriers[p.set.BuildOf(p.set.Matrix.Baseline)]; b != nil && b != c && maps.Equal(b.Spec.Settings, c.Spec.Settings) {
+		return b.Seen
+	}
+	return nil
+}
+
 func (p *panel) peers(c *target.Cell) judge.Peers {
 	peers := judge.Peers{RecitesAt: p.recitesAt, Condemned: p.condemned[c.Build],
 		Past: judge.Past{Runs: p.past.Baselines, Builds: len(p.set.Builds), Comparisons: 2 * len(p.set.Matrix.Cells)}}
@@ -89,12 +100,13 @@ func (p *panel) peers(c *target.Cell) judge.Peers {
 		peers.Workloads = workload.Due(c)
 	}
 	if b := p.baselineOf(c); b != nil {
-		peers.Baseline = &judge.Baseline{Result: new(p.judge(b)), Evidence: b.Seen}
+		peers.Baseline = &judge.Baseline{Result: new(p.judge(b))}
 	} else if last := p.past.Last; last != nil && last.Counterpart(c.Spec) != nil {
 		peers.Baseline = &judge.Baseline{Stored: true, Result: last.Counterpart(c.Spec)}
-		if c.Seen.Worked {
-			peers.Baseline.Evidence = last.Evidence(c) // Only the workloads are held to it.
-		}
+	}
+	// It may have to be read from disk, and only a refusal is held to it.
+	if slices.ContainsFunc(c.Seen.Launches, func(l *evidence.Launch) bool { return l.Purpose == evidence.Working && l.Refused() }) {
+		peers.Carrier = p.baselinesCarrier(c)
 	}
 	return peers
 }

@@ -132,20 +132,15 @@ func (r *Run) coverage() coverage {
 	}
 	for i := range r.Cells {
 		c := &r.Cells[i]
-		if c.Verdict != Skipped && c.Verdict != Error {
-			ran.buildModels[ran.pair(c)] = true
+		if (c.Verdict == Skipped || c.Verdict == Error) && !c.skippedOnlyWorkloads() {
+			continue
 		}
-		if c.Build == r.Baseline && c.ranItsOwn() {
+		ran.buildModels[ran.pair(c)] = true
+		if c.Build == r.Baseline && !c.Verdict.WorseThan(Corrupt) {
 			ran.baselineKeys[c.Key] = true
 		}
 	}
 	return ran
-}
-
-// ranItsOwn reports whether the cell's own requests were made where they should be, and judged.
-func (c *Cell) ranItsOwn() bool {
-	own := Worst(slices.DeleteFunc(slices.Clone(c.Findings), func(f Finding) bool { return f.Workload != "" })).Verdict
-	return own != Skipped && own != Error && !own.WorseThan(Corrupt)
 }
 
 func (ran coverage) weighSkip(c *Cell, f Finding) (Outcome, string) {

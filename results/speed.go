@@ -1,5 +1,7 @@
 package results
 
+import "slices"
+
 const (
 	// DefaultSlower is the loss of speed that counts as a regression where none is stated.
 	DefaultSlower = 0.05
@@ -28,5 +30,9 @@ func SpeedName(metric string) string {
 // SpeedCounts reports whether the cell's speed may be compared with others.
 // A failed cell's speed wins no table.
 func (c *Cell) SpeedCounts() bool {
-	return c.Verdict == Pass || c.Verdict == Unchecked || c.Verdict == Slower || c.Verdict == Suspect
+	return c.Verdict == Pass || c.Verdict == Unchecked || c.Verdict == Slower || c.Verdict == Suspect || c.skippedOnlyWorkloads()
+}
+
+func (c *Cell) skippedOnlyWorkloads() bool {
+	return c.Verdict == Skipped && len(c.Findings) > 0 && !slices.ContainsFunc(c.Findings, func(f Finding) bool { return f.Workload == "" })
 }

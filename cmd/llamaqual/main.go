@@ -85,7 +85,9 @@ func execute(args []string, c console) int {
 	}
 	var code exit
 	switch err := dispatch(args, c, catchSignals); {
-	case err == nil, readerLeft(err):
+	case err == nil:
+	case readerLeft(err) && ctx.Done() != nil:
+		// These commands give their verdict before any failure to print it, so this was a mere listing.
 	case errors.As(err, &code):
 	case ctx.Err() != nil:
 		c.complain(errors.New("interrupted"))

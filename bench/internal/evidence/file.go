@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/llamaqual/llamaqual/bench/internal/check"
 	"github.com/llamaqual/llamaqual/engine/cache"
 	"github.com/llamaqual/llamaqual/results"
 )
@@ -64,6 +65,10 @@ func (e *Cell) upgrade(unasked string) {
 	ran := !slices.ContainsFunc(e.Carried, func(f results.Finding) bool {
 		return f.Verdict != results.Drift && f.Verdict != results.Slower && f.Verdict != results.Suspect
 	})
+	if ran {
+		// A workload that ran out of memory left its request, and only a note.
+		e.Exchanges = slices.DeleteFunc(e.Exchanges, func(x *check.Exchange) bool { return x.Reply == nil })
+	}
 	e.Launches = []*Launch{{Purpose: Measuring, Loaded: e.Record.Engine != nil, Done: ran, Requests: len(e.Exchanges)}}
 	if e.Trace == nil {
 		e.Untraced = "no log-probabilities were taken"

@@ -63,6 +63,8 @@ func weigh(x *check.Exchange) ruling {
 		return convict(x, results.Corrupt, "%s", unlikely)
 	case o.RightBefore && len(o.Symptoms) > 0:
 		return convict(x, results.Suspect, "; the earlier run had it right, and this build fails it on the CPU too, so look at the engine version")
+	case !x.Visible() && !o.Followed && o.Departure == nil && x.Request.Messages == nil:
+		return convict(x, results.Error, "; the reply lacks some of its tokens, so the reference could not be led along it")
 	case bothBad, !x.Visible() && len(o.Symptoms) > 0:
 		return ruling{beyond: true}
 	case o.Final, !o.Followed && (neverHealthy(x.Symptoms) || !parted(x)), x.Symptoms[0].Check == results.CheckNaN:

@@ -100,7 +100,7 @@ func healthyEvidence() *evidence.Cell {
 func healthy() *docket {
 	baseline := healthyEvidence()
 	return &docket{healthyEvidence(), Rules{WarmUp: true, Timed: true, Slower: 0.05, Limits: Limits{Warn: trainedWarn, Reject: trainedLimit}},
-		Peers{Workloads: []string{"chat", "concurrent"}, RecitesAt: []int{128, 512}, Baseline: &Baseline{Result: &baseline.Record, Evidence: baseline}}}
+		Peers{Workloads: []string{"chat", "concurrent"}, RecitesAt: []int{128, 512}, Baseline: &Baseline{Result: &baseline.Record}, Carrier: baseline}}
 }
 
 // retested has the cell seem slow in pp, and then keep the given share of the baseline's speed in four rounds.

@@ -22,7 +22,9 @@ type Peers struct {
 	RecitesAt []int
 	// Baseline is nil if no baseline has this cell, or it is the baseline's own.
 	Baseline *Baseline
-	Past     Past
+	// Carrier is the baseline's cell that ran the workloads with the same settings, if that is known.
+	Carrier *evidence.Cell
+	Past    Past
 	// Condemned is set if the build's output has been found wrong, after which its speed is of no account.
 	Condemned bool
 }
@@ -32,8 +34,6 @@ type Baseline struct {
 	// Stored is set if it is of an earlier run, and not a build of this one.
 	Stored bool
 	Result *results.Cell
-	// Evidence is nil if an earlier run was kept without it.
-	Evidence *evidence.Cell
 }
 
 // A hearing is the judging of one cell.
@@ -59,7 +59,7 @@ func Cell(e *evidence.Cell, r Rules, p Peers) results.Cell {
 func hear(e *evidence.Cell, r Rules, p Peers) *hearing {
 	h := &hearing{Cell: e, rules: r, peers: p, result: e.Record}
 	h.result.Findings, h.result.Notes = slices.Clone(e.Carried), slices.Clone(e.Record.Notes)
-	h.result.BaselineRan = p.Baseline != nil && p.Baseline.Stored && !failed(p.Baseline.Result.Findings)
+	h.result.BaselineRan = p.Baseline != nil && p.Baseline.Stored && p.Baseline.Result.SpeedCounts()
 	if !e.Measured {
 		h.find(results.Error, notRun, "the run ended before this cell")
 		return h

@@ -87,6 +87,7 @@ func TestBlame(t *testing.T) {
 		"an unlikely token":                    {miss, opinion("", unlikely), nil, results.Corrupt},
 		"a loop after a near tie":              {loop, opinion("", nil), nil, results.Pass},
 		"a loop that cannot be followed":       {loop, &check.Opinion{Reply: reply("", rightTokens)}, func(x *check.Exchange) { x.Reply.Generated++ }, results.Error},
+		"a miss that cannot be followed":       {miss, &check.Opinion{Symptoms: seen(miss)}, func(x *check.Exchange) { x.Reply.Generated++ }, results.Error},
 		"a new miss on both":                   {miss, &check.Opinion{Symptoms: seen(miss), Followed: true, RightBefore: true}, nil, results.Suspect},
 		"a trusted reply that it disowns":      {miss, &check.Opinion{Symptoms: seen(miss), Followed: true, Disowned: unlikely}, nil, results.Corrupt},
 		"a slip at a near tie":                 {"", opinion("", nil), nil, results.Pass},
@@ -129,6 +130,19 @@ func TestAWeakModelAndABrokenFile(t *testing.T) {
 		}
 		if d.Reference, d.Exempt = nil, "it is its own reference"; !Recites(d.Cell) && d.verdict() == results.Pass {
 			t.Errorf("%s: it passes with nothing to judge it by", name)
+		}
+	}
+}
+
+func TestLoopsDoNotHideThatNothingCanJudgeACell(t *testing.T) {
+	for loops, want := range []results.Verdict{results.Error, results.Error, results.Error, results.Error, results.Suspect} {
+		d := healthy()
+		for i, x := range recitals(d.Cell) {
+			symptom := map[bool]string{true: loop, false: miss}[i < loops]
+			spoil(x, symptom).Opinion = opinion(symptom, nil)
+		}
+		if d.Reference, d.Exempt, d.peers.RecitesAt = nil, "it is its own reference", nil; d.verdict() != want {
+			t.Errorf("with %d loops in 4 recitals it is %s", loops, d.verdict())
 		}
 	}
 }

@@ -5,8 +5,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/llamaqual/llamaqual/bench/internal/check"
 	"github.com/llamaqual/llamaqual/bench/internal/evidence"
 	"github.com/llamaqual/llamaqual/engine"
+	"github.com/llamaqual/llamaqual/matrix"
 	"github.com/llamaqual/llamaqual/results"
 )
 
@@ -52,9 +54,7 @@ func failure(f *evidence.Failure) results.Finding {
 func (h *hearing) weighRefusal(l *evidence.Launch) {
 	lost := slices.DeleteFunc(slices.Clone(l.Workloads), func(name string) bool { return h.Answered(name) && name != l.Failure.Request })
 	f := failure(l.Failure)
-	if b := h.peers.Baseline; b != nil && b.Evidence != nil {
-		f.BaselineRan = slices.ContainsFunc(lost, func(name string) bool { return completed(b.Evidence, name) })
-	}
+	f.BaselineRan = slices.ContainsFunc(lost, func(name string) bool { return h.baselineRan(name, l.Failure) })
 	if !l.Loaded && !f.BaselineRan {
 		h.note("some extra workloads were not run: %s", l.Failure.Cause)
 		return
@@ -68,10 +68,16 @@ func (h *hearing) weighRefusal(l *evidence.Launch) {
 	h.add(f)
 }
 
-// completed reports whether every request of a workload got its reply.
-func completed(e *evidence.Cell, workload string) bool {
-	return e.Answered(workload) && !slices.ContainsFunc(e.Launches, func(l *evidence.Launch) bool {
-		return l.Failure != nil && l.Failure.Request == workload
+// baselineRan reports whether the baseline completed a workload that was no smaller than this cell's.
+func (h *hearing) baselineRan(workload string, failure *evidence.Failure) bool {
+	e := h.peers.Carrier
+	if e == nil || slices.ContainsFunc(e.Launches, func(l *evidence.Launch) bool { return l.Failure != nil && l.Failure.Request == workload }) {
+		return false
+	}
+	return slices.ContainsFunc(e.Exchanges, func(x *check.Exchange) bool {
+		// Its process is sized by its own prompts, which stop growing with the cell's.
+		capped := workload == matrix.Concurrent && failure.Request == workload && x.Length >= failure.Length
+		return x.Name == workload && x.Reply != nil && (capped || Length(&e.Record) >= Length(&h.Record))
 	})
 }
 

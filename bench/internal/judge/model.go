@@ -42,9 +42,11 @@ func stalling(e *evidence.Cell) []results.Finding {
 
 // weighSilence deals with a cell whose text shows nothing either way.
 func (h *hearing) weighSilence() {
-	if h.rules.Alone || len(h.result.Findings) > 0 {
+	if h.rules.Alone || failed(h.result.Findings) {
 		return
 	}
+	// A file whose every recital is visibly bad on the reference too has been judged, as suspect.
+	allBad := results.Worst(h.result.Findings).Verdict == results.Suspect && !slices.ContainsFunc(recitals(h.Cell), func(x *check.Exchange) bool { return !x.Visible() })
 	length := Length(&h.Record)
 	shorter := slices.DeleteFunc(slices.Clone(h.peers.RecitesAt), func(n int) bool { return n >= length })
 	switch {
@@ -52,10 +54,10 @@ func (h *hearing) weighSilence() {
 		h.find(results.Skipped, check.KnownAnswer, "the model loses its answer at %s, so only numbers can judge it, and %s",
 			h.Record.Quant, cmp.Or(whyUncompared(h.Cell), "there were none"))
 	case Recites(h.Cell) || len(recitals(h.Cell)) == 0:
-	case len(shorter) > 0:
+	case len(shorter) > 0 && stalling(h.Cell) == nil:
 		h.find(results.Suspect, check.KnownAnswer, "the model recites at %d tokens, and at %d does so on neither this build nor the reference; "+
 			"look at the model file or the engine version", slices.Max(shorter), length)
-	case len(h.peers.RecitesAt) == 0 && h.result.Numeric == nil:
+	case len(h.peers.RecitesAt) == 0 && h.result.Numeric == nil && !allBad:
 		h.find(results.Error, check.KnownAnswer, "the model does not recite even on the reference, and there was no numeric check, so nothing can judge its output")
 	}
 }

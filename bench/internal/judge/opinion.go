@@ -27,7 +27,7 @@ func Depart(index int, step engine.Step, token int) *check.Departure {
 // Consider sets the reference's reply to an exchange's request against the build's, as far as where the two part.
 func Consider(x *check.Exchange, reply engine.Reply, model *gguf.Model) *check.Opinion {
 	o := &check.Opinion{Reply: reply, Symptoms: check.Symptoms(x, reply, model)}
-	o.Followed = reply.Text == x.Reply.Text && reply.Invalid == x.Reply.Invalid && slices.Equal(reply.Tokens, x.Reply.Tokens)
+	o.Followed = reply.Text == x.Reply.Text && reply.Invalid == x.Reply.Invalid && (slices.Equal(reply.Tokens, x.Reply.Tokens) || !check.HasAllTokens(x.Reply))
 	for i, step := range reply.Steps[:min(len(reply.Steps), len(x.Reply.Tokens))] {
 		if step.Token != x.Reply.Tokens[i] {
 			o.Departure = Depart(i, step, x.Reply.Tokens[i])

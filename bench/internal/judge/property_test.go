@@ -129,7 +129,7 @@ var losses = map[string]change{
 	},
 	"the baseline's cell": func(d *docket, _ *rand.Rand) {
 		if b := d.peers.Baseline; b != nil {
-			b.Result, b.Evidence = &results.Cell{}, &evidence.Cell{}
+			b.Result, d.peers.Carrier = new(Cell(&evidence.Cell{}, d.rules, Peers{})), nil
 		}
 	},
 	"that it was measured": func(d *docket, _ *rand.Rand) { d.Measured = false },

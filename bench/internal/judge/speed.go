@@ -91,7 +91,7 @@ func (h pace) weigh() {
 	if !h.timed() {
 		return
 	}
-	if b := h.peers.Baseline; b != nil && !b.Stored && !b.Evidence.Measured {
+	if b := h.peers.Baseline; b != nil && !b.Stored && results.Worst(b.Result.Findings).Check == notRun {
 		h.find(results.Error, Pending, "not judged, as the baseline has not run")
 		return
 	}

@@ -3,9 +3,11 @@ package past
 
 import (
 	"fmt"
+	"maps"
 	"os"
 	"slices"
 
+	"github.com/llamaqual/llamaqual/bench/internal/check"
 	"github.com/llamaqual/llamaqual/bench/internal/evidence"
 	"github.com/llamaqual/llamaqual/bench/internal/target"
 	"github.com/llamaqual/llamaqual/matrix"
@@ -83,10 +85,23 @@ func (r *Run) Counterpart(c matrix.Cell) *results.Cell {
 	return r.cells[history.Counterpart(r.Run, c.Build.Name, r.builds)+"/"+c.Key()]
 }
 
-// Trusted returns the cell's counterpart, unless its own output was in doubt.
-func (r *Run) Trusted(c *target.Cell) *results.Cell {
-	if then := r.Counterpart(c.Spec); then != nil && then.SpeedCounts() && then.Verdict != results.Suspect {
-		return then
+// Trusts reports whether the cell's counterpart ran, and wrote nothing that even a weak model would not.
+func (r *Run) Trusts(c *target.Cell) bool {
+	then := r.Counterpart(c.Spec)
+	return then != nil && then.SpeedCounts() && !slices.ContainsFunc(then.Findings, func(f results.Finding) bool { return results.NeverHealthy(f.Check) })
+}
+
+// Carrier returns the evidence of the cell that ran the workloads for this one's build, file and settings, or nil.
+func (r *Run) Carrier(c *target.Cell) *evidence.Cell {
+	build, own := history.Counterpart(r.Run, c.Build.Name, r.builds), &c.Seen.Record
+	for i := range r.Cells {
+		then := &r.Cells[i]
+		if then.Build != build || then.Model != own.Model || then.Quant != own.Quant || !maps.Equal(then.Settings, own.Settings) {
+			continue
+		}
+		if e, err := evidence.Read(r.Dir, then.ID); err == nil && slices.ContainsFunc(e.Exchanges, func(x *check.Exchange) bool { return x.Workload }) {
+			return e
+		}
 	}
 	return nil
 }

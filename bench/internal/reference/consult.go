@@ -38,7 +38,7 @@ func New(p preflight.Prober, m *target.Model, trusted *past.Run) *Reference {
 
 // Exempt returns why the cell's output, where it shows no symptom, has nothing to be held against, or "".
 func (r *Reference) Exempt(c *target.Cell) string {
-	if r.stored != nil && r.stored.Trusted(c) != nil {
+	if r.stored != nil && r.stored.Trusts(c) {
 		return ""
 	}
 	return exempt(c)

@@ -17,7 +17,7 @@ import (
 // A stored run answers from its evidence. Where that has no answer, as for a new cell, the build's own CPU stands in.
 
 func (r *Reference) earlier(c *target.Cell) *evidence.Cell {
-	if r.stored == nil || r.stored.Trusted(c) == nil {
+	if r.stored == nil || !r.stored.Trusts(c) {
 		return &evidence.Cell{}
 	}
 	return cmp.Or(r.stored.Evidence(c), &evidence.Cell{})
@@ -25,6 +25,7 @@ func (r *Reference) earlier(c *target.Cell) *evidence.Cell {
 
 func (r *Reference) trace(ctx context.Context, c *target.Cell) (*evidence.Reference, error) {
 	if e := r.earlier(c); e.Trace != nil && cache.Key(e.Script) == cache.Key(c.Seen.Script) {
+		e.Trace.Wrong = e.Scripted() != nil && len(e.Scripted().Symptoms) > 0
 		return &evidence.Reference{Name: "run " + filepath.Base(r.stored.Dir), Trace: e.Trace}, nil
 	}
 	return r.live.trace(ctx, c)

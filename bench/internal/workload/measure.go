@@ -131,6 +131,10 @@ func (a asker) bear(ctx context.Context, load evidence.Load) error {
 		if err := short.Recite(ctx, a.Server, a.cell); err != nil {
 			return err
 		}
+		// So short an answer tells nothing of a trained model.
+		if e := a.cell.Seen; !a.exact() {
+			e.Exchanges = e.Exchanges[:len(e.Exchanges)-1]
+		}
 	}
 	for i := 0; i == 0 || a.Load().Seconds < load.Seconds; i++ {
 		if _, err := a.askTimed(ctx, i%a.cell.Set.Matrix.Repetitions); err != nil {
