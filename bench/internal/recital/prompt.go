@@ -40,6 +40,9 @@ type Prompt struct {
 // cueTokens of a passage lead a model to its place. The probe needs five.
 const cueTokens = 6
 
+// sentenceTokens reach back to a sentence's number, without which a small model does not go on to the next.
+const sentenceTokens = 27
+
 // minAnswer is the shortest answer that is worth a chat frame's tokens.
 const minAnswer = 8
 
@@ -129,8 +132,12 @@ func (b *Book) body(ctx context.Context, t Tokenizer, s Spec, n int, before, aft
 // Recue returns about n tokens that can follow the prompt and part of its
 // answer, and that lead into the answer at the given token.
 func (b *Book) Recue(ctx context.Context, t Tokenizer, p Prompt, at, n int) ([]int, error) {
-	filler, err := b.fill(ctx, t, 64*at%1024, max(0, n-len(b.after)-len(b.ask)-len(b.tail)-cueTokens))
-	return slices.Concat(b.after, filler, b.ask, b.tail, p.passage[at:at+cueTokens]), err
+	cue := p.passage[at : at+cueTokens]
+	if b.edition == Stories {
+		cue = p.passage[max(0, at+cueTokens-sentenceTokens) : at+cueTokens]
+	}
+	filler, err := b.fill(ctx, t, 64*at%1024, max(0, n-len(b.after)-len(b.ask)-len(b.tail)-len(cue)))
+	return slices.Concat(b.after, filler, b.ask, b.tail, cue), err
 }
 
 // A Document is a recital as text, for a chat request.
