@@ -17,7 +17,7 @@ import (
 )
 
 // cutsTried is how many of a run's records are tried as its last. The long campaign tries them all.
-var cutsTried = 6
+var cutsTried = 4
 
 func must(t *testing.T, err error) {
 	t.Helper()

@@ -82,12 +82,10 @@ func (h *hearing) baselineRan(workload string, failure *evidence.Failure) bool {
 }
 
 func (h *hearing) weighPlacement(l *evidence.Launch) {
-	where := ""
-	if l.Purpose == evidence.Working {
-		where = " (in the process for " + strings.Join(l.Workloads, ", ") + ")"
-	} else if l.Purpose == evidence.Retesting {
-		where = " (in a retest's process)"
-	}
+	where := map[evidence.Purpose]string{
+		evidence.Working:   " (in the process for " + strings.Join(l.Workloads, ", ") + ")",
+		evidence.Retesting: " (in a retest's process)",
+	}[l.Purpose]
 	switch p := l.Placement; {
 	case !l.Loaded || l.NGL == 0:
 	case p == nil:

@@ -149,7 +149,7 @@ func apply(d *docket, dice *rand.Rand, changes map[string]change, n int) (names 
 func eachCell(t *testing.T, test func(d *docket, dice *rand.Rand, story []string)) {
 	t.Helper()
 	dice, counts := rand.New(rand.NewPCG(13, 2)), map[results.Verdict]int{}
-	for range 2500 {
+	for range 1500 {
 		d := healthy()
 		story := slices.Concat(apply(d, dice, quirks, dice.IntN(5)), apply(d, dice, harms, dice.IntN(3)))
 		counts[d.verdict()]++

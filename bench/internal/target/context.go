@@ -9,9 +9,10 @@ import (
 )
 
 const (
-	// TemplateRoom allows for a chat template's own tokens, and ImageRoom for one picture's.
+	// TemplateRoom allows for a chat template's own tokens.
 	TemplateRoom = 512
-	ImageRoom    = 4096
+	// ImageRoom allows for one picture's.
+	ImageRoom = 4096
 	// TraceRoom is the most context that the ragged request and its trace take beyond the prompt.
 	TraceRoom = 192
 	// untimedTokens are generated after a prompt that is timed alone, to have output to check.

@@ -14,9 +14,10 @@ import (
 )
 
 const (
-	// ExtraGen is the length of a workload's reply, and LongGen that of the long one.
+	// ExtraGen is the length of a workload's reply.
 	ExtraGen = 64
-	LongGen  = 1024
+	// LongGen is that of the long one.
+	LongGen = 1024
 	// minWorkloadPrompt has room for a passage in any chat template.
 	minWorkloadPrompt = 384
 	// maxConcurrentPrompt keeps two slots within the memory that one long cell took.
