@@ -33,11 +33,11 @@ func mixedPlan(t *testing.T) string {
 	must(t, err)
 	model := filepath.Join(t.TempDir(), "mine-F16.gguf")
 	must(t, os.Link(probe.Files[0], model))
-	plan := fmt.Sprintf("baseline = \"old\"\nslower = \"75%%\"\nmax_drift = 0.1\nrepetitions = 1\nworkloads = [\"concurrent\"]\n"+
+	plan := fmt.Sprintf("baseline = \"old\"\nslower = \"50%%\"\nmax_drift = 0.1\nrepetitions = 1\nworkloads = [\"concurrent\"]\n"+
 		"[matrix]\nprompt = 48\ngen = 0\nthreads = 1\nflash_attn = \"off\"\n[[model]]\npath = %q\n", model)
 	for _, b := range [][2]string{
-		{"drift", "noise sigma=0.3"}, {"old", "slow ms=15 path=prompt"}, {"skipped", "crash concurrent say=out_of_memory"},
-		{"slower", "slow ms=250 path=prompt"}, {"corrupt", "misread"},
+		{"drift", "noise sigma=0.3"}, {"old", "slow ms=40 path=prompt"}, {"skipped", "crash concurrent say=out_of_memory"},
+		{"slower", "slow ms=600 path=prompt"}, {"corrupt", "misread"},
 	} {
 		env := enginetest.Fault(t, b[1]+" model=mine")
 		plan += fmt.Sprintf("[[build]]\nname = %q\npath = %q\ndevice = \"none\"\nenv = { LD_PRELOAD = %q, FAULT = %q }\n",
