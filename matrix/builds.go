@@ -21,6 +21,8 @@ type Build struct {
 	// Options are the engine settings that the build fixes: its device, and those found among its args.
 	Options       map[string]string
 	AllowSoftware bool
+	// Notes tell the user what was chosen for the build, or left out of it. They go on its record.
+	Notes []string
 }
 
 func buildNames(builds []*Build) []string {
@@ -85,7 +87,7 @@ func (p *Plan) build(spec *BuildSpec, preview bool) (b *Build, key string, err e
 	if len(b.Wrapper) > 0 {
 		spec.Wrapper[0] = b.Wrapper[0]
 	}
-	if b.Options, b.Args, err = arguments(spec.Args); err != nil {
+	if err := p.readArgs(b, spec.Args); err != nil {
 		return nil, "args", err
 	}
 	if spec.Device != "" {
@@ -165,34 +167,4 @@ func (p *Plan) wrapper(written []string) ([]string, error) {
 		return nil, fmt.Errorf("the wrapper %q cannot be run; give a program, and each of its arguments as an item of its own", words[0])
 	}
 	return words, nil
-}
-
-// ownFlags are the engine's flags that llamaqual must set itself, with what to use instead.
-var ownFlags = []struct{ flags, instead string }{
-	{"-m --model -hf -hfr --hf-repo -mu --model-url -mm --mmproj", "name the model in [[model]]"},
-	{"-ngl --gpu-layers --n-gpu-layers", "set ngl under [matrix]"},
-	{"-np --parallel", "llamaqual uses one slot, and two for the concurrent workload"},
-	{"--host --port --api-prefix", "llamaqual uses a free port on 127.0.0.1"},
-}
-
-func arguments(written []string) (options map[string]string, rest []string, err error) {
-	args, err := substituteAll(written)
-	if err != nil {
-		return nil, nil, err
-	}
-	for i, arg := range args {
-		if strings.HasPrefix(arg, "--") && !strings.Contains(arg, "=") {
-			arg = strings.ReplaceAll(arg, "_", "-") // The engine does the same.
-			args[i] = arg
-		}
-		if flag, _, spaced := strings.Cut(arg, " "); spaced && strings.HasPrefix(flag, "-") {
-			return nil, nil, fmt.Errorf(`%s has its value in the same item; write ["%[1]s", "VALUE"]`, flag)
-		}
-		for _, own := range ownFlags {
-			if slices.Contains(strings.Fields(own.flags), arg) {
-				return nil, nil, fmt.Errorf("args cannot have %s; %s", arg, own.instead)
-			}
-		}
-	}
-	return engine.LiftOptions(args)
 }

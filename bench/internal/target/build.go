@@ -37,7 +37,7 @@ type Build struct {
 
 // Inspect hashes a build's files, and asks it what it can do.
 func Inspect(ctx context.Context, spec *matrix.Build, trial *gguf.Model, timeout time.Duration) (b *Build, err error) {
-	b = &Build{Build: spec, Record: results.Build{Name: spec.Name}}
+	b = &Build{Build: spec, Record: results.Build{Name: spec.Name, Notes: slices.Clone(spec.Notes)}}
 	if b.IsHere() {
 		b.shipped, err = hashFiles(b.Files())
 	}
