@@ -7,12 +7,13 @@ import (
 	"path/filepath"
 	"regexp"
 	"runtime"
+	"slices"
 	"strings"
 )
 
 // A Build is a llama-server with the environment and arguments that it is run with.
 type Build struct {
-	// Server is the path of llama-server.
+	// Server is the path of llama-server, or of llama.
 	Server string
 	Env    map[string]string
 	// Args follow llamaqual's own arguments.
@@ -23,25 +24,52 @@ type Build struct {
 	Unset []string
 }
 
-// FindServer returns the llama-server that path names or holds.
+// FindServer returns the llama-server that path names or holds, or else the one program llama, which has all the tools in it.
 func FindServer(path string) (string, error) {
 	info, err := os.Stat(path)
 	if err != nil {
 		return "", fmt.Errorf("%s does not exist; give a folder with llama-server in it or in bin/", path)
 	}
 	if !info.IsDir() {
-		if !strings.Contains(strings.ToLower(filepath.Base(path)), "server") {
+		if !strings.Contains(strings.ToLower(filepath.Base(path)), "server") && !isLone(path) {
 			return "", fmt.Errorf("%s is not llama-server; give the folder that holds it", path)
 		}
 		return executable(path)
 	}
-	for _, dir := range []string{".", "bin", "build/bin", "bin/Release", "build/bin/Release"} {
-		server := filepath.Join(path, dir, programName("llama-server"))
-		if _, err := os.Stat(server); err == nil {
-			return executable(server)
+	for _, name := range []string{"llama-server", "llama"} {
+		for _, dir := range []string{".", "bin", "build/bin", "bin/Release", "build/bin/Release"} {
+			if server := filepath.Join(path, dir, programName(name)); isFile(server) {
+				return executable(server)
+			}
 		}
 	}
 	return "", fmt.Errorf("%s has no %s in it or in bin/; give the folder of a llama.cpp build", path, programName("llama-server"))
+}
+
+func isFile(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && !info.IsDir()
+}
+
+func isLone(server string) bool {
+	return strings.EqualFold(filepath.Base(server), programName("llama"))
+}
+
+// Subcommand returns what must follow Server, before any flag.
+func (b Build) Subcommand() []string {
+	if isLone(b.Server) {
+		return []string{"serve"}
+	}
+	return nil
+}
+
+// tool returns how to start another of the build's tools, such as "quantize", if it has that one.
+func (b Build) tool(name string) (program string, args []string, ok bool) {
+	if isLone(b.Server) {
+		return b.Server, []string{name}, true
+	}
+	program = filepath.Join(filepath.Dir(b.Server), programName("llama-"+name))
+	return program, nil, isFile(program)
 }
 
 func executable(path string) (string, error) {
@@ -95,7 +123,7 @@ var libraryName = regexp.MustCompile(`(?i)^(lib)?(ggml|llama|mtmd)[\w.-]*\.(so[.
 // IsEngineLibrary reports whether path names one of llama.cpp's own libraries.
 func IsEngineLibrary(path string) bool { return libraryName.MatchString(filepath.Base(path)) }
 
-// Files returns the build's program, its wrapper, and the llama.cpp libraries that lie with it.
+// Files returns the build's program, its wrapper, and the llama.cpp libraries that lie with it or with the backend that it is told to load.
 func (b Build) Files() []string {
 	server, err := filepath.EvalSymlinks(b.Server)
 	if err != nil {
@@ -107,8 +135,12 @@ func (b Build) Files() []string {
 			files = append(files, wrapper)
 		}
 	}
-	for _, relative := range []string{".", "../lib", "../lib64"} {
-		dir := filepath.Join(filepath.Dir(server), relative)
+	home := filepath.Dir(server)
+	dirs := []string{home, filepath.Join(home, "../lib"), filepath.Join(home, "../lib64")}
+	if backend := b.Environment()["GGML_BACKEND_PATH"]; backend != "" && !slices.Contains(dirs, filepath.Dir(backend)) {
+		dirs = append(dirs, filepath.Dir(backend))
+	}
+	for _, dir := range dirs {
 		entries, _ := os.ReadDir(dir) // Most builds have only one of these folders.
 		for _, entry := range entries {
 			if entry.Type().IsRegular() && IsEngineLibrary(entry.Name()) {

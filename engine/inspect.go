@@ -4,11 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"path/filepath"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -20,29 +17,23 @@ type Engine struct {
 	Build
 	// Version and Compiler are as stated. Packaged builds often state a wrong number.
 	Version, Compiler string
+	// Fork names the line that it is of, and is empty for llama.cpp itself and for what behaves like it.
+	Fork string
 	// Devices are the GPUs that the build lists.
 	Devices []Device
 	// Backends are the GPU backends that it was built with, whether or not they found a device.
 	Backends []string
 	// Complaint is what a GPU backend said on failing to start, if anything.
 	Complaint string
+	// Configs are the files of settings that it reads unasked.
+	Configs []string
 
 	// timeout is the longest silence that is not a hang.
 	timeout time.Duration
-	// flags maps each flag to its line of help.
-	flags map[string]string
+	flags   help
+	dialect *dialect
 	// quiet is set for builds that log placement only at -lv 4. On the others that level logs every token.
 	quiet bool
-}
-
-// A Device is a GPU as llama.cpp names it.
-type Device struct {
-	Name, Description string
-	// PCI is known only once a model has been loaded, and only from newer builds.
-	PCI string
-	// Arch is the gfx target or compute capability that the backend printed at a load. HSA_OVERRIDE_GFX_VERSION changes it.
-	Arch        string
-	MemoryBytes int64
 }
 
 // minStartTime allows for loading large GPU libraries from a cold disk, however short the plan's timeout.
@@ -53,28 +44,73 @@ const minStartTime = 30 * time.Second
 // cannot even list its flags.
 func Inspect(ctx context.Context, b Build, trial *gguf.Model, timeout time.Duration) (*Engine, error) {
 	e := &Engine{Build: b, timeout: timeout}
-	var output [3]string
-	for i, flag := range []string{"--help", "--version", "--list-devices"} {
-		var err error
-		if output[i], err = b.run(ctx, max(timeout, minStartTime), b.Server, flag); err != nil {
+	if err := e.readHelp(ctx); err != nil {
+		return nil, err
+	}
+	if err := e.readVersion(ctx); err != nil {
+		return nil, err
+	}
+	if e.flags.has("--list-devices") {
+		listing, err := e.ask(ctx, "--list-devices")
+		if err != nil {
 			return nil, err
 		}
-		if e.flags = parseHelp(output[0]); e.flags["--list-devices"] == "" {
-			return nil, fmt.Errorf("%s does not answer --help as a llama-server of 2025 or later does", b.Server)
-		}
+		e.takeDevices(parseDevices(listing), listing)
 	}
-	if m := versionLine.FindStringSubmatch(output[1]); m != nil {
-		e.Version, e.Compiler = m[1], m[2]
-	}
-	e.Devices = parseDevices(output[2])
-	e.Backends = findBackends(b.Files(), output[2])
-	e.Complaint = backendComplaint.FindString(output[2])
 	return e, e.tryLoad(ctx, trial)
 }
 
+func (e *Engine) ask(ctx context.Context, args ...string) (string, error) {
+	return e.run(ctx, max(e.timeout, minStartTime), e.Server, slices.Concat(e.Subcommand(), args)...)
+}
+
+func (e *Engine) readHelp(ctx context.Context) error {
+	text, err := e.ask(ctx, "--help")
+	e.flags = parseHelp(text)
+	e.dialect = dialectOf(e.flags)
+	switch e.Fork = e.dialect.fork; {
+	case e.Fork != "":
+		return nil // It exits with 1 after its help.
+	case err == nil && !e.flags.has("--list-devices"):
+		return fmt.Errorf("%s does not answer --help as a llama-server of 2025 or later does", e.Server)
+	}
+	return err
+}
+
+var versionLine = regexp.MustCompile(`version: ([^\r\n]+)\s+built with ([^\r\n]+)`)
+
+// readVersion also has the engine check the arguments that the trial model will not get.
+func (e *Engine) readVersion(ctx context.Context) error {
+	text, err := e.ask(ctx, "--version")
+	if m := versionLine.FindStringSubmatch(text); m != nil {
+		e.Version, e.Compiler = m[1], m[2]
+	}
+	if own, _ := e.sortArgs(e.Args, describesModel); err == nil && own != nil {
+		_, err = e.ask(ctx, append(own, "--version")...)
+		if failure, ok := errors.AsType[*Failure](err); ok {
+			return badArguments(failure)
+		}
+	}
+	return err
+}
+
+func badArguments(f *Failure) error { return fmt.Errorf("%s; correct the build's args", f.Cause) }
+
+func (e *Engine) takeDevices(devices []Device, listing string) {
+	e.Devices, e.Backends, e.Complaint = devices, findBackends(e.Files(), listing), backendComplaint.FindString(listing)
+}
+
+var configLine = regexp.MustCompile(`using config file: ([^\r\n]+)`)
+
 // tryLoad finds whether the build hides its load lines, which neither its help nor its version tells.
+// A build that has no list of its devices names them here.
 func (e *Engine) tryLoad(ctx context.Context, trial *gguf.Model) error {
-	s, err := e.Start(ctx, Settings{Model: trial, Ctx: 256, Options: map[string]string{"device": "none", "threads": "1"}}, io.Discard)
+	settings, listed := Settings{Model: trial, Builtin: true, Ctx: 256, Options: map[string]string{"threads": "1"}}, e.flags.has("--list-devices")
+	if listed {
+		settings.Options["device"] = "none"
+	}
+	var log strings.Builder
+	s, err := e.Start(ctx, settings, &log)
 	var failure *Failure
 	switch {
 	case err == nil:
@@ -83,67 +119,45 @@ func (e *Engine) tryLoad(ctx context.Context, trial *gguf.Model) error {
 	case !errors.As(err, &failure):
 		return err
 	case failure.Kind == BadArguments:
-		return fmt.Errorf("%s; correct the build's args", failure.Cause)
+		return badArguments(failure)
 	default:
 		// The cells will meet the same failure and record it, unless it comes and goes.
 		e.quiet = !failure.sawLoad
 	}
+	if !listed {
+		e.takeDevices(openedDevices(log.String()), log.String())
+	}
+	for _, m := range configLine.FindAllStringSubmatch(colourCode.ReplaceAllString(log.String(), ""), -1) {
+		if !slices.Contains(e.Configs, m[1]) {
+			e.Configs = append(e.Configs, m[1])
+		}
+	}
 	return nil
 }
 
-var (
-	helpLine         = regexp.MustCompile(`(?m)^(-[\w-]+(?:, *-[\w-]+)*).*`)
-	versionLine      = regexp.MustCompile(`version: ([^\r\n]+)\s+built with ([^\r\n]+)`)
-	deviceLine       = regexp.MustCompile(`(?m)^\s+(\S+): (.*) \((\d+) MiB, (\d+) MiB free\)`)
-	backendComplaint = regexp.MustCompile(`failed to initialize (CUDA|ROCm)[^\r\n]*|ggml_vulkan: (No devices found|Error)[^\r\n]*|no usable GPU found|failed to load [^\r\n]*ggml-[^\r\n]*`)
-)
-
-func parseHelp(help string) map[string]string {
-	flags := map[string]string{}
-	for _, m := range helpLine.FindAllStringSubmatch(help, -1) {
-		for flag := range strings.SplitSeq(m[1], ",") {
-			flags[strings.TrimSpace(flag)] = m[0]
-		}
+// Notes returns what a user should know of the build before trusting its figures.
+func (e *Engine) Notes() []string {
+	notes := slices.Clone(e.dialect.limits)
+	if e.Version == "" {
+		notes = append(notes, "Its version is unknown, as its answer to --version could not be read.")
 	}
-	return flags
+	if e.Configs != nil {
+		notes = append(notes, fmt.Sprintf("It also takes settings from %s, wherever no flag overrules them.", strings.Join(e.Configs, " and ")))
+	}
+	if own := e.ModelArgs(); own != nil {
+		notes = append(notes, "The built-in models run without what describes your own: "+strings.Join(RedactArgs(own), " "))
+	}
+	return notes
 }
 
-func parseDevices(listing string) []Device {
-	_, listing, _ = strings.Cut(listing, "Available devices:")
-	var devices []Device
-	for _, m := range deviceLine.FindAllStringSubmatch(listing, -1) {
-		if !isHostMemory(m[1]) {
-			devices = append(devices, Device{Name: m[1], Description: m[2], MemoryBytes: mebibytes(m[3])})
-		}
+// BenchFlashAttn returns "on", "off" or "auto" for the flash attention that the build's llama-bench,
+// or else its server, uses by default. It is empty if the help does not say.
+func (e *Engine) BenchFlashAttn(ctx context.Context) string {
+	flags := e.flags
+	if program, args, ok := e.tool("bench"); ok {
+		text, _ := e.run(ctx, minStartTime, program, append(args, "--help")...) // One that does not run says nothing.
+		flags = parseHelp(text)
 	}
-	return devices
-}
-
-func mebibytes(number string) int64 {
-	mib, _ := strconv.ParseFloat(number, 64)
-	return int64(mib * (1 << 20))
-}
-
-// A backend shows as a library or, in a static build, by its devices or its complaint.
-var backendSigns = map[string]*regexp.Regexp{
-	"CUDA":   regexp.MustCompile(`ggml-cuda|initialize CUDA|\bCUDA\d+:`),
-	"ROCm":   regexp.MustCompile(`ggml-hip|initialize ROCm|\bROCm\d+:`),
-	"Vulkan": regexp.MustCompile(`ggml[-_]vulkan|\bVulkan\d+:`),
-	"SYCL":   regexp.MustCompile(`ggml[-_]sycl|\bSYCL\d+:`),
-	"OpenCL": regexp.MustCompile(`ggml[-_]opencl|\bGPUOpenCL:`),
-	"Metal":  regexp.MustCompile(`ggml[-_]metal|\b(Metal|MTL\d+):`),
-}
-
-func findBackends(files []string, listing string) []string {
-	for _, file := range files {
-		listing += "\n" + filepath.Base(file)
-	}
-	var backends []string
-	for name, sign := range backendSigns {
-		if sign.MatchString(listing) {
-			backends = append(backends, name)
-		}
-	}
-	slices.Sort(backends)
-	return backends
+	value, _ := onOffAuto(flags.standard("-fa"))
+	return value
 }

@@ -47,7 +47,7 @@ func (l local) serve(args []string, key string, log io.Writer) (process, string,
 	env := l.Environment()
 	// Unlike an argument, a variable is not shown to the machine's other users.
 	env["LLAMA_API_KEY"] = key
-	p, err := l.start(l.Server, slices.Concat(args, []string{"--port", port}), env, log)
+	p, err := l.start(l.Server, slices.Concat(l.Subcommand(), args, []string{"--port", port}), env, log)
 	return p, "http://127.0.0.1:" + port, err
 }
 

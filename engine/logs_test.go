@@ -33,7 +33,7 @@ func TestEachBackendsLogGivesItsPlacement(t *testing.T) {
 		"metal-split-file.log":       {"17/17 of 1; MTL0 Apple M9  0.00", "[]", "on", 2200.5}, // Its weights are in MTL0_Mapped.
 		"sycl.log":                   {"17/17 of 1; SYCL0 Intel(R) Plover(TM) 12  2200.00", "[]", "", 2200},
 	} {
-		p := parsePlacement(fixtureLog(t, name))
+		p := mainline.parsePlacement(fixtureLog(t, name))
 		if p == nil {
 			t.Fatalf("%s gives no placement", name)
 		}
@@ -51,7 +51,7 @@ func TestEachBackendsLogGivesItsPlacement(t *testing.T) {
 
 func TestALogWithoutBuffersLeavesThePlacementUnknown(t *testing.T) {
 	for _, name := range []string{"no-gpu.log", "quiet.log"} {
-		if p := parsePlacement(fixtureLog(t, name)); p != nil {
+		if p := mainline.parsePlacement(fixtureLog(t, name)); p != nil {
 			t.Errorf("%s: got %+v", name, p)
 		}
 	}

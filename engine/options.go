@@ -19,21 +19,23 @@ type option struct {
 	bare string
 	// unset is the value that means "as if not given", and so needs no flag.
 	unset string
-	parse func(string) (string, error)
+	// standard is the value that a build without the flag has.
+	standard string
+	// listed is set if the values are those that the build's help lists.
+	listed bool
+	parse  func(string) (string, error)
 }
-
-var cacheTypes = oneOf("f32", "f16", "bf16", "q8_0", "q4_0", "q4_1", "iq4_nl", "q5_0", "q5_1")
 
 var options = []option{
 	{key: "device", flags: []string{"-dev", "--device"}, unset: "auto", parse: deviceList},
 	{key: "ctx", flags: []string{"-c", "--ctx-size"}, parse: between(1, 1<<24)},
 	{key: "flash_attn", flags: []string{"-fa", "--flash-attn"}, pinned: "on", parse: onOffAuto},
-	{key: "cache_type_k", flags: []string{"-ctk", "--cache-type-k"}, pinned: "f16", parse: cacheTypes},
-	{key: "cache_type_v", flags: []string{"-ctv", "--cache-type-v"}, pinned: "f16", parse: cacheTypes},
+	{key: "cache_type_k", flags: []string{"-ctk", "--cache-type-k"}, pinned: "f16", listed: true, parse: word},
+	{key: "cache_type_v", flags: []string{"-ctv", "--cache-type-v"}, pinned: "f16", listed: true, parse: word},
 	{key: "batch", flags: []string{"-b", "--batch-size"}, pinned: "2048", parse: between(1, 1<<20)},
 	{key: "ubatch", flags: []string{"-ub", "--ubatch-size"}, pinned: "512", parse: between(1, 1<<20)},
 	{key: "threads", flags: []string{"-t", "--threads"}, parse: between(1, 512)},
-	{key: "split_mode", flags: []string{"-sm", "--split-mode"}, parse: oneOf("none", "layer", "row", "tensor")},
+	{key: "split_mode", flags: []string{"-sm", "--split-mode"}, listed: true, parse: word},
 	{key: "tensor_split", flags: []string{"-ts", "--tensor-split"}, unset: "0", parse: shares},
 	{key: "override_tensor", flags: []string{"-ot", "--override-tensor"}, unset: "none", parse: overrides},
 	{key: "n_cpu_moe", flags: []string{"-ncmoe", "--n-cpu-moe"}, unset: "0", parse: between(0, 4096)},
@@ -43,10 +45,13 @@ var options = []option{
 	{key: "no_host", flags: []string{"--no-host"}, bare: "on", parse: onOff},
 	{key: "mmap", flags: []string{"--no-mmap"}, bare: "off", parse: onOff},
 	{key: "direct_io", flags: []string{"-dio", "--direct-io"}, bare: "on", parse: onOff},
+	{key: "load_mode", flags: []string{"-lm", "--load-mode"}, listed: true, parse: word},
+	{key: "lazy_mode", flags: []string{"-lzm", "--lazy-mode"}, unset: "auto", standard: "off", listed: true, parse: word},
+	{key: "repack", flags: []string{"--no-repack", "-nr"}, bare: "off", parse: onOff},
 	{key: "poll", flags: []string{"--poll"}, parse: between(0, 100)},
 	{key: "cpu_mask", flags: []string{"-C", "--cpu-mask"}, unset: "0x0", parse: hexMask},
 	{key: "cpu_strict", flags: []string{"--cpu-strict"}, parse: onOff},
-	{key: "numa", flags: []string{"--numa"}, parse: oneOf("distribute", "isolate", "numactl")},
+	{key: "numa", flags: []string{"--numa"}, listed: true, parse: word},
 	{key: "prio", flags: []string{"--prio"}, parse: between(-1, 3)},
 }
 
@@ -158,12 +163,15 @@ func matching(pattern, fix string) func(string) (string, error) {
 
 var (
 	hexMask      = matching(`^(0[xX])?[[:xdigit:]]+$`, "a hexadecimal mask, such as 0xff")
+	plainWord    = matching(`^[a-z][\w+-]{0,31}$`, "one word, as the build's --help lists it")
 	shareList    = matching(`^\d*\.?\d+(,\d*\.?\d+)*$`, `one share for each GPU, such as "3,1"`)
 	deviceNames  = matching(`^[^,\s-][^,\s]*(,[^,\s]+)*$`, `llama.cpp's names, such as "CUDA0" or "Vulkan0,Vulkan1", or "none"`)
 	overrideList = matching(`^(none|[^,]+=[^,=]+(,[^,]+=[^,=]+)*)$`, `PATTERN=BUFFER, such as "exps=CPU", or "none"`)
 	// llama-bench separates the parts of one value with "/", and llama-server with ",".
 	separator = regexp.MustCompile(` *[/,] *`)
 )
+
+func word(s string) (string, error) { return plainWord(strings.ToLower(s)) }
 
 func withCommas(s string) string { return strings.TrimSuffix(separator.ReplaceAllString(s, ","), ",") }
 

@@ -1,7 +1,7 @@
 package engine
 
 import (
-	"fmt"
+	"cmp"
 	"regexp"
 	"slices"
 	"strconv"
@@ -12,33 +12,36 @@ import (
 type Placement struct {
 	// Devices are those that the engine opened. They need not hold any weights.
 	Devices []Device
-	// Offloaded of Layers is the engine's own count, which repeats the request even where it failed.
+	// Offloaded of Layers is the engine's own count, which repeats the request even where it failed. Layers is 0 if the log does not tell.
 	Offloaded, Layers int
 	// Buffers maps each buffer's name to its bytes of weights.
 	Buffers map[string]int64
 	// FlashAttn is "on" or "off" as it took effect, or empty if the log does not tell.
 	FlashAttn string
+	// Splits is how many stretches, each on one device, make up the work for one token. It is 0 if the log does not tell.
+	Splits int
 }
 
 var (
-	usingDevice = regexp.MustCompile(`using device (\S+) \((.*?)\)(?: \(([[:xdigit:]]+:[[:xdigit:]:.]+(?:-v\d+)?|unknown id)\))? - (\d+) MiB free`)
-	archLine    = regexp.MustCompile(`Device (\d+): .*?, (?:(gfx\w+)|compute capability ([\d.]+))`)
 	offloadLine = regexp.MustCompile(`offloaded (\d+)/(\d+) layers to GPU`)
-	bufferLine  = regexp.MustCompile(`(\S+) model buffer size = +([\d.]+) MiB`)
-	flashLine   = regexp.MustCompile(`flash_attn += (\w+)|Flash Attention was auto, set to (\w+)`)
+	flashLine   = regexp.MustCompile(`flash_attn += (\w+)|Flash Attention (?:was auto, set to |not supported, set to )?(enabled|disabled)`)
+	splitsLine  = regexp.MustCompile(`graph splits = (?:\d+ \(with bs=\d+\), )?(\d+)`)
 )
 
 // parsePlacement returns nil if the log does not tell where the weights went.
-func parsePlacement(text string) *Placement {
-	p := &Placement{Buffers: map[string]int64{}}
+func (d *dialect) parsePlacement(text string) *Placement {
+	p := &Placement{Buffers: map[string]int64{}, Devices: openedDevices(text)}
 	for line := range strings.Lines(text) {
-		p.read(line)
-	}
-	for _, m := range archLine.FindAllStringSubmatch(text, -1) {
-		for i, d := range p.Devices {
-			if d.Name == "CUDA"+m[1] || d.Name == "ROCm"+m[1] {
-				p.Devices[i].Arch = m[2] + m[3]
+		if strings.Contains(line, "loading model tensors") {
+			if !p.onlyTrial() {
+				break // What follows is a draft model's.
 			}
+			clear(p.Buffers)
+		} else if m := d.weights.FindStringSubmatch(line); m != nil {
+			// A split model logs one line for each part.
+			p.Buffers[m[1]] += mebibytes(m[2])
+		} else {
+			p.read(line)
 		}
 	}
 	if len(p.Buffers) == 0 {
@@ -48,19 +51,14 @@ func parsePlacement(text string) *Placement {
 }
 
 func (p *Placement) read(line string) {
-	if strings.Contains(line, "loading model tensors") && p.onlyTrial() {
-		clear(p.Buffers)
-	} else if m := usingDevice.FindStringSubmatch(line); m != nil {
-		p.Devices = slices.DeleteFunc(p.Devices, func(d Device) bool { return d.Name == m[1] })
-		p.Devices = append(p.Devices, Device{Name: m[1], Description: m[2], PCI: strings.TrimPrefix(m[3], "unknown id")})
-	} else if m := offloadLine.FindStringSubmatch(line); m != nil && p.onlyTrial() {
+	if m := offloadLine.FindStringSubmatch(line); m != nil && p.onlyTrial() {
 		p.Offloaded, _ = strconv.Atoi(m[1])
 		p.Layers, _ = strconv.Atoi(m[2])
-	} else if m := bufferLine.FindStringSubmatch(line); m != nil {
-		// A split model logs one line for each part.
-		p.Buffers[m[1]] += mebibytes(m[2])
 	} else if m := flashLine.FindStringSubmatch(line); m != nil {
 		p.FlashAttn, _ = onOff(m[1] + m[2])
+	} else if m := splitsLine.FindStringSubmatch(line); m != nil && p.Splits == 0 && !p.onlyTrial() {
+		// Any later graph is a projector's or a drafter's.
+		p.Splits, _ = strconv.Atoi(m[1])
 	}
 }
 
@@ -72,10 +70,6 @@ func (p *Placement) onlyTrial() bool {
 		}
 	}
 	return true
-}
-
-func isHostMemory(name string) bool {
-	return strings.HasPrefix(name, "CPU") || strings.HasSuffix(name, "_Host") || name == "BLAS" || name == "AMX"
 }
 
 // Holders returns the devices that hold weights, and none for an unknown placement.
@@ -97,112 +91,64 @@ func (p *Placement) Holders() []Device {
 	return held
 }
 
+// gpuBytes returns the most that the GPUs can hold.
 func (p *Placement) gpuBytes() int64 {
 	var total int64
 	for name, size := range p.Buffers {
-		if !isHostMemory(name) {
+		if isShared(name) {
+			total += size * int64(max(1, len(p.Devices)))
+		} else if !isHostMemory(name) {
 			total += size
 		}
 	}
 	return total
 }
 
-// heldShare allows for tensors that a backend cannot take, or that the engine leaves unread.
-const heldShare = 0.8
-
-// Shortfall says how the placement falls short of what the settings asked for, or returns "", as it does for an unknown one.
-func (s *Server) Shortfall() string {
-	if s.Placement == nil {
-		return ""
-	}
-	return s.Placement.shortfall(s.settings, s.engine.Args)
-}
-
-func (p *Placement) shortfall(s Settings, args []string) string {
-	asked := min(s.NGL, s.Model.Layers+1)
-	if p.Layers > 0 {
-		asked = min(asked, p.Layers)
-	}
-	expected, moved := expectedBytes(s, args)
-	switch held := p.gpuBytes(); {
-	case asked == 0:
-		return ""
-	case held == 0 && (!moved || expected > 0 || p.Offloaded == 0):
-		return fmt.Sprintf("%d layers were asked for on the GPU, and all weights are in system memory", asked)
-	case p.Offloaded < asked:
-		return fmt.Sprintf("%d layers were asked for on the GPU, and %d went there", asked, p.Offloaded)
-	case len(p.Devices) > 0 && len(p.Devices) < splitOver(s):
-		return fmt.Sprintf("tensor_split = %s is for %d GPUs, and the engine opened %d", s.Options["tensor_split"], splitOver(s), len(p.Devices))
-	case float64(held) < heldShare*float64(expected):
-		return fmt.Sprintf("the %d layers asked for hold %.1f MiB, and only %.1f MiB is on the GPU", asked, float64(expected)/(1<<20), float64(held)/(1<<20))
-	}
-	return ""
-}
-
-// splitOver returns the number of GPUs that the tensor split needs. The engine ignores the shares of those that are missing.
-func splitOver(s Settings) (gpus int) {
-	for i, share := range strings.Split(s.Options["tensor_split"], ",") {
-		if n, _ := strconv.ParseFloat(share, 64); n > 0 && s.Options["split_mode"] != "none" {
-			gpus = i + 1
-		}
-	}
-	return gpus
-}
-
-var (
-	layerTensor  = regexp.MustCompile(`^blk\.(\d+)\.(.*)`)
-	expertTensor = regexp.MustCompile(`^ffn_\w+_(ch)?exps`)
-)
-
-// expectedBytes returns the least that the GPUs should hold, and whether the
-// settings move any tensors off them. Newer builds count the output layer
-// first and older ones last, so only the last NGL-1 blocks are certain.
-func expectedBytes(s Settings, args []string) (total int64, moved bool) {
-	cpuExperts := s.Number("n_cpu_moe")
-	if slices.Contains(args, "-cmoe") || slices.Contains(args, "--cpu-moe") {
-		cpuExperts = s.Model.Layers
-	}
-	onHost, err := hostPatterns(s.Options["override_tensor"])
-	if err != nil {
-		return 0, true // The engine's pattern dialect has lookaheads, which Go's lacks.
-	}
-	layers := map[int]int64{}
-	var unread []int
-	for _, t := range s.Model.Tensors {
-		m := layerTensor.FindStringSubmatch(t.Name)
-		if m == nil {
-			continue
-		}
-		layer, _ := strconv.Atoi(m[1])
-		switch {
-		case strings.HasPrefix(m[2], "nextn."):
-			unread = append(unread, layer) // A layer that only drafts tokens is not loaded.
-		case layer < cpuExperts && expertTensor.MatchString(m[2]), onHost(t.Name):
-		default:
-			layers[layer] += t.Bytes
-		}
-	}
-	for layer, size := range layers {
-		if layer > s.Model.Layers-s.NGL && !slices.Contains(unread, layer) {
+func (p *Placement) hostBytes() int64 {
+	var total int64
+	for name, size := range p.Buffers {
+		if isHostMemory(name) {
 			total += size
 		}
 	}
-	return total, cpuExperts > 0 || strings.Contains(s.Options["override_tensor"], "=")
+	return total
 }
 
-// hostPatterns returns a test for the tensors that -ot sends to system memory.
-func hostPatterns(overrides string) (func(name string) bool, error) {
-	var patterns []*regexp.Regexp
-	for override := range strings.SplitSeq(overrides, ",") {
-		if pattern, buffer, ok := strings.Cut(override, "="); ok && isHostMemory(buffer) {
-			re, err := regexp.Compile(pattern)
-			if err != nil {
-				return nil, err
-			}
-			patterns = append(patterns, re)
+// place returns what the log of a load tells, or nil. Weights that are in no buffer
+// that it names are in one whose line could not be read, so where they went is unknown.
+func (e *Engine) place(text string, s Settings) *Placement {
+	p := e.dialect.parsePlacement(text)
+	if p == nil {
+		return nil
+	}
+	for i, opened := range p.Devices {
+		if at := slices.IndexFunc(e.Devices, func(d Device) bool { return d.Name == opened.Name }); at >= 0 {
+			p.Devices[i].Description = cmp.Or(opened.Description, e.Devices[at].Description)
 		}
 	}
-	return func(name string) bool {
-		return slices.ContainsFunc(patterns, func(re *regexp.Regexp) bool { return re.MatchString(name) })
-	}, nil
+	if float64(p.gpuBytes()+p.hostBytes()) < heldShare*float64(e.layout(s).bytes) {
+		return nil
+	}
+	return p
+}
+
+// Unread names the facts that the log of a load onto GPUs did not tell, and that therefore were not checked.
+func (s *Server) Unread() (facts []string) {
+	p := s.Placement
+	if p == nil || s.settings.NGL == 0 {
+		return nil
+	}
+	if p.Layers == 0 {
+		facts = append(facts, "how many layers were offloaded")
+	}
+	if p.gpuBytes() > 0 && (len(p.Devices) == 0 || slices.ContainsFunc(p.Devices, func(d Device) bool { return d.Description == "" })) {
+		facts = append(facts, "which devices hold the weights")
+	}
+	if p.FlashAttn == "" {
+		facts = append(facts, "whether flash attention is on")
+	}
+	if p.Splits == 0 {
+		facts = append(facts, "where attention runs")
+	}
+	return facts
 }

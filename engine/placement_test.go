@@ -3,7 +3,6 @@ package engine
 import (
 	"fmt"
 	"io"
-	"maps"
 	"math"
 	"os"
 	"path/filepath"
@@ -47,7 +46,7 @@ func TestRecordedLogs(t *testing.T) {
 		"server-windows-quiet-2026.log":         "unknown",
 	} {
 		text := sampleLog(t, name)
-		if got := summary(parsePlacement(text)); got != want {
+		if got := summary(mainline.parsePlacement(text)); got != want {
 			t.Errorf("%s: got %q, want %q", name, got, want)
 		}
 		if f, known := recognize(text); known {
@@ -57,7 +56,7 @@ func TestRecordedLogs(t *testing.T) {
 			t.Errorf("%s: a complaint was found: %v", name, got)
 		}
 	}
-	if got := parsePlacement(sampleLog(t, "cli-rocm-strix-halo.log")).Devices[0]; got.Arch != "gfx1151" {
+	if got := mainline.parsePlacement(sampleLog(t, "cli-rocm-strix-halo.log")).Devices[0]; got.Arch != "gfx1151" {
 		t.Errorf("got %+v", got)
 	}
 	want := []Device{{Name: "ROCm0", Description: "AMD Radeon Graphics", MemoryBytes: 32624 << 20}}
@@ -67,7 +66,7 @@ func TestRecordedLogs(t *testing.T) {
 }
 
 func TestPlacementAfterATrialLoad(t *testing.T) {
-	p := parsePlacement(`
+	p := mainline.parsePlacement(`
 load: using device Vulkan0 (Radeon 8060S (RADV STRIX_HALO)) (unknown id) - 100 MiB free
 load_tensors: loading model tensors, this can take a while...
 load_tensors: offloaded 9/9 layers to GPU
@@ -115,7 +114,8 @@ func TestShortfall(t *testing.T) {
 		{99, 9, "n_cpu_moe", "4", "CUDA0", 8, "hold 44.0 MiB"},
 	} {
 		p := &Placement{Offloaded: test.offloaded, Layers: 9, Buffers: map[string]int64{test.buffer: int64(math.Round(test.mib * (1 << 20)))}}
-		got := p.shortfall(Settings{Model: model, NGL: test.ngl, Options: map[string]string{test.option: test.value}}, nil)
+		s := Settings{Model: model, NGL: test.ngl, Options: map[string]string{test.option: test.value}}
+		got := p.shortfall(s, new(Engine).layout(s))
 		if (got == "") != (test.want == "") || !strings.Contains(got, test.want) {
 			t.Errorf("%+v: got %q", test, got)
 		}
@@ -126,7 +126,7 @@ func TestSplitOverAMissingGPUFallsShort(t *testing.T) {
 	p := &Placement{Devices: []Device{{Name: "CUDA0"}}, Offloaded: 3, Layers: 3, Buffers: map[string]int64{"CUDA0": 1 << 20}}
 	for split, short := range map[string]bool{"1,1": true, "0,1": true, "1,0": false, "1": false, "": false} {
 		s := Settings{Model: &gguf.Model{Layers: 2}, NGL: 3, Options: map[string]string{"tensor_split": split}}
-		if got := p.shortfall(s, nil); (got != "") != short {
+		if got := p.shortfall(s, layout{}); (got != "") != short {
 			t.Errorf("%q: got %q", split, got)
 		}
 	}
@@ -140,17 +140,13 @@ func TestDeviceListAndBackends(t *testing.T) {
 	if got := findBackends([]string{"/opt/ggml-cuda/bin/ggml-hip.dll"}, listing); !slices.Equal(got, []string{"ROCm", "Vulkan"}) {
 		t.Errorf("got %v", got)
 	}
-	flags := parseHelp("-fa,   --flash-attn [on|off|auto]  set it\n     --not-a-flag in a description\n--cache-ram, -cram N  size\n")
-	if got := slices.Sorted(maps.Keys(flags)); !slices.Equal(got, []string{"--cache-ram", "--flash-attn", "-cram", "-fa"}) {
-		t.Errorf("got %v", got)
-	}
 }
 
 func FuzzLog(f *testing.F) {
 	f.Add("using device CUDA0 (A (B)) (0000:01:00.0) - 5 MiB free\noffloaded 3/3 layers to GPU\nCUDA0 model buffer size = 1.5 MiB\n")
 	f.Add("x model buffer size = 1.2.3 MiB\noffloaded 99999999999999999999/0 layers to GPU\n\x1b[0mGGML_ASSERT(")
 	f.Fuzz(func(t *testing.T, text string) {
-		if p := parsePlacement(text); p != nil && len(p.Holders()) > len(p.Devices) {
+		if p := mainline.parsePlacement(text); p != nil && len(p.Holders()) > len(p.Devices) {
 			t.Errorf("more holders than devices: %+v", p)
 		}
 		if failure, _ := recognize(text); strings.Count(failure.Tail, "\n") >= tailLines {

@@ -3,8 +3,6 @@ package engine
 import (
 	"context"
 	"fmt"
-	"os"
-	"path/filepath"
 	"regexp"
 	"time"
 )
@@ -12,18 +10,15 @@ import (
 // quantizeSilence allows for one tensor of a very large model.
 const quantizeSilence = 30 * time.Minute
 
-func (b Build) quantizer() string {
-	return filepath.Join(filepath.Dir(b.Server), programName("llama-quantize"))
-}
-
 var quantLine = regexp.MustCompile(`(?m)^ *\d+ +or +(\w+) *: *(alias)?`)
 
 // Quants returns the types that the build's llama-quantize offers, aliases aside.
 func (b Build) Quants(ctx context.Context) ([]string, error) {
-	if _, err := os.Stat(b.quantizer()); err != nil {
+	program, args, ok := b.tool("quantize")
+	if !ok {
 		return nil, fmt.Errorf("there is no llama-quantize beside %s", b.Server)
 	}
-	help, err := b.run(ctx, minStartTime, b.quantizer(), "--help") // It exits with 1 after its help.
+	help, err := b.run(ctx, minStartTime, program, append(args, "--help")...) // It exits with 1 after its help.
 	var quants []string
 	for _, m := range quantLine.FindAllStringSubmatch(help, -1) {
 		if m[2] == "" && m[1] != "COPY" {
@@ -31,7 +26,7 @@ func (b Build) Quants(ctx context.Context) ([]string, error) {
 		}
 	}
 	if len(quants) == 0 {
-		return nil, fmt.Errorf("%s lists no types: %w", b.quantizer(), err)
+		return nil, fmt.Errorf("%s lists no types: %w", program, err)
 	}
 	return quants, nil
 }
@@ -40,11 +35,11 @@ var quantizeError = line(`failed to quantize:|[Ii]mportance matrix`)
 
 // Quantize writes source, converted to the given type, to target. imatrix may be empty.
 func (b Build) Quantize(ctx context.Context, source, target, quant, imatrix string) error {
-	args := []string{source, target, quant}
+	program, args, _ := b.tool("quantize") // If it is missing, starting it says so.
 	if imatrix != "" {
-		args = append([]string{"--imatrix", imatrix}, args...)
+		args = append(args, "--imatrix", imatrix)
 	}
-	output, err := b.run(ctx, quantizeSilence, b.quantizer(), args...)
+	output, err := b.run(ctx, quantizeSilence, program, append(args, source, target, quant)...)
 	if said := quantizeError.FindString(output); err != nil && said != "" {
 		return fmt.Errorf("llama-quantize: %s", quoteLine(said))
 	} else if err != nil {

@@ -16,7 +16,7 @@ import (
 type Reply struct {
 	// Text is the content, after any reasoning. Control tokens do not show in it.
 	Text string `json:"text"`
-	// Tokens lacks those that ended in mid-character if the reply was streamed or a chat.
+	// Tokens lacks those that ended in mid-character if the reply was streamed or a chat. A fork may leave out more.
 	Tokens []int `json:"tokens"`
 	// Steps holds the odds at each token, if asked for, with the same gaps.
 	Steps []Step `json:"steps,omitempty"`
@@ -48,7 +48,7 @@ type Odds struct {
 
 // Generate makes one request. Output that is wrong, or not even text, is a Reply and no error.
 func (s *Server) Generate(ctx context.Context, r Request) (Reply, error) {
-	path, body := r.Body()
+	path, body := s.Body(r)
 	var reply Reply
 	s.log.forget()
 	began := time.Now()
@@ -66,6 +66,9 @@ func (s *Server) Generate(ctx context.Context, r Request) (Reply, error) {
 	if errors.As(err, &failure) && failure.Kind == BadReply && notText.MatchString(failure.Cause) {
 		reply.Invalid, err = notText.FindString(failure.Cause), nil
 	}
+	if !r.Odds && r.Messages == nil {
+		reply.Steps = nil // A dialect may have asked for odds only to learn the tokens.
+	}
 	if err == nil {
 		s.warm.Store(true)
 	}
@@ -74,12 +77,13 @@ func (s *Server) Generate(ctx context.Context, r Request) (Reply, error) {
 
 var notText = regexp.MustCompile(`HTTP 500: .*(Failed to parse input at pos \d+|invalid UTF-8 byte|incomplete UTF-8|does not match the expected \S+ format)`)
 
-// A chunk is a whole reply of either API, or one event of a native stream.
+// A chunk is a whole reply of any API, or one event of a stream.
 type chunk struct {
 	Content string
 	Tokens  []int
 	Odds    []wireOdds `json:"completion_probabilities"`
 	Choices []struct {
+		Text    string
 		Message struct {
 			Content   string
 			Reasoning string `json:"reasoning_content"`
@@ -113,10 +117,10 @@ func (r *Reply) add(c chunk) error {
 	r.Tokens = append(r.Tokens, c.Tokens...)
 	r.addOdds(c.Odds)
 	for _, choice := range c.Choices {
-		if r.Text = choice.Message.Reasoning; r.Text != "" {
-			r.Text += "\n\n"
+		if choice.Message.Reasoning != "" {
+			r.Text += choice.Message.Reasoning + "\n\n"
 		}
-		r.Text += choice.Message.Content
+		r.Text += choice.Text + choice.Message.Content
 		for _, call := range choice.Message.ToolCalls {
 			r.Text += call.Function.Name + " " + call.Function.Arguments
 		}
@@ -137,7 +141,7 @@ func (r *Reply) addOdds(all []wireOdds) {
 		if slices.ContainsFunc(odds.Top, func(o wireOdds) bool { return o.LogProb == nil }) {
 			r.NaN = true
 		} else {
-			for _, o := range odds.Top {
+			for _, o := range odds.Top[:min(len(odds.Top), topOdds)] {
 				step.Top = append(step.Top, Odds{o.ID, *o.LogProb})
 			}
 		}

@@ -6,6 +6,9 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"regexp"
+	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -27,6 +30,9 @@ type Server struct {
 	life     life
 	log      *log
 	url, key string
+	endpoint endpoint
+	// stateful is set if the model cannot roll its cache back without a checkpoint.
+	stateful bool
 	client   *http.Client
 	// warm is set once a generation has been answered.
 	warm atomic.Bool
@@ -73,7 +79,10 @@ func (s *Server) start(ctx context.Context, args []string, logTo io.Writer) (err
 	s.client = &http.Client{Transport: &http.Transport{DisableKeepAlives: true}}
 	s.log = newLog(logTo, append(s.engine.secrets(), s.key), s.life.touch)
 	loading := awake.Start()
-	if s.process, s.url, err = s.engine.launcher().serve(args, s.key, s.log); err != nil {
+	if flag := s.engine.dialect.keyFlag; flag != "" {
+		args = slices.Concat(args, []string{flag, s.key})
+	}
+	if s.process, s.url, err = s.engine.buildFor(s.settings).launcher().serve(args, s.key, s.log); err != nil {
 		return err
 	}
 	if err := s.awaitReady(ctx); err != nil {
@@ -81,8 +90,33 @@ func (s *Server) start(ctx context.Context, args []string, logTo io.Writer) (err
 		return err
 	}
 	s.LoadTime = loading.Elapsed()
-	s.Placement = parsePlacement(s.loadLog())
+	s.readLoad(s.loadLog())
 	return nil
+}
+
+var (
+	statefulLine = regexp.MustCompile(`creating +SWA KV cache|RS buffer size`)
+	endList      = regexp.MustCompile(`printing all EOG tokens:\n((?:.* - \d+ \('.*\n)+)`)
+	endToken     = regexp.MustCompile(` - (\d+) \('`)
+)
+
+func (s *Server) readLoad(text string) {
+	s.Placement, s.stateful = s.engine.place(text, s.settings), statefulLine.MatchString(text)
+	s.endpoint.projector = s.settings.MMProj != ""
+	for _, m := range endToken.FindAllStringSubmatch(endList.FindString(text), -1) {
+		token, _ := strconv.Atoi(m[1])
+		s.endpoint.ends = append(s.endpoint.ends, token)
+	}
+}
+
+// WholeBatches reports whether that setting is in force, on a model whose speed it changes.
+func (s *Server) WholeBatches() bool {
+	return s.settings.WholeBatches && s.stateful && !s.engine.sets(checkpoints)
+}
+
+// Body is [Request.Body] in the form that this engine takes.
+func (s *Server) Body(r Request) (path string, body map[string]any) {
+	return s.engine.dialect.body(r, s.endpoint)
 }
 
 func (s *Server) awaitReady(ctx context.Context) error {
@@ -111,7 +145,7 @@ func (s *Server) awaitReady(ctx context.Context) error {
 // own, so the last lines may come a moment after it is ready.
 func (s *Server) loadLog() string {
 	for range 50 {
-		if strings.Contains(s.log.peek(), "listening on") {
+		if strings.Contains(s.log.peek(), s.engine.dialect.ready) {
 			break
 		}
 		time.Sleep(10 * time.Millisecond)

@@ -3,6 +3,7 @@ package matrix
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strconv"
@@ -114,22 +115,35 @@ func addPair(l *benchLine, value string) error {
 	return nil
 }
 
+// loadModes are those that have older settings, under which cells keep their ids.
 var loadModes = map[string]Table{"auto": {}, "mmap": {"mmap": "on"}, "none": {"mmap": "off"}, "dio": {"mmap": "off", "direct_io": "on"}}
 
 func addLoadModes(l *benchLine, value string) error {
-	for _, name := range splitList(strings.ToLower(value)) {
-		mode, ok := loadModes[name]
-		switch {
-		case strings.Contains(name, "mlock"):
-			return errors.New("mlock cannot be honoured: llamaqual cannot read it back" + inAPlan)
-		case !ok:
-			return unknownName("mode", name, []string{"auto", "none", "mmap", "dio"})
-		case len(l.loadModes) == len(loadModes):
-			return errors.New("a mode is given twice; give each once")
+	for _, written := range splitList(value) {
+		name, err := parseValue("load_mode", written)
+		if err != nil {
+			return err
+		}
+		mode, older := loadModes[name]
+		if !older {
+			mode = Table{"load_mode": name}
+		}
+		if slices.ContainsFunc(l.loadModes, func(given Table) bool { return maps.Equal(given, mode) }) {
+			continue
+		} else if len(l.loadModes) == maxValues {
+			return errTooManyValues
 		}
 		l.loadModes = append(l.loadModes, mode)
 	}
 	return nil
+}
+
+// addLazyModes makes no axis of the default alone, so that cells keep their ids.
+func addLazyModes(l *benchLine, value string) error {
+	if value == "auto" && l.lists["lazy_mode"] == nil {
+		return nil
+	}
+	return list("lazy_mode")(l, value)
 }
 
 // words reads a flag whose values, with commas between them, are names.

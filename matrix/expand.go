@@ -71,7 +71,7 @@ func (p *Plan) expand(pending *downloads) (*Matrix, error) {
 	m.Files = slices.DeleteFunc(m.Files, func(f *ModelFile) bool {
 		return !slices.ContainsFunc(m.Cells, func(c Cell) bool { return c.File == f })
 	})
-	if err := m.checkContexts(); err != nil {
+	if err := cmp.Or(m.checkClaims(), m.checkContexts()); err != nil {
 		return nil, err
 	}
 	p.freeze()
@@ -171,6 +171,14 @@ func (p *Plan) axisError(table string, keys []string, format string, args ...any
 	return p.errorf(table, format, args...)
 }
 
+// Blame returns an error that begins with where a cell's setting was written.
+func (m *Matrix) Blame(c Cell, key, problem string) error {
+	if _, own := c.Build.Options[key]; own {
+		return m.Plan.errorf(at("build", slices.Index(m.Builds, c.Build), "args"), "%s", problem)
+	}
+	return m.Plan.axisError(c.table, []string{key}, "%s", problem)
+}
+
 // cross adds one group's cells for the build and file of c.
 func (m *Matrix) cross(c Cell, g group, cases []*Case) error {
 	if !g.only.Matches(c) {
@@ -181,13 +189,17 @@ func (m *Matrix) cross(c Cell, g group, cases []*Case) error {
 	}
 	for _, key := range slices.Sorted(maps.Keys(c.Build.Options)) {
 		// A build that stays on the CPU may stand beside others that try each device.
-		if g.axes[key] != nil && (key != "device" || c.Build.Options[key] != "none") {
+		own := c.Build.Options[key]
+		if g.axes[key] != nil && !slices.Equal(g.axes[key], []string{own}) && (key != "device" || own != "none") {
 			return m.Plan.axisError(g.where, []string{key}, "%s is set both here and by build %s; keep one of them", key, c.Build.Name)
 		}
 	}
 	for _, c.Settings = range g.axes.settings() {
 		if c.Options()["device"] == "none" && c.Settings["ngl"] != "" {
 			c.Settings["ngl"] = "0"
+		}
+		if o := c.Options(); o["load_mode"] != "" && o["mmap"]+o["direct_io"] != "" {
+			return m.Blame(c, "load_mode", "load_mode (-lm) replaces mmap and direct_io; keep one or the other")
 		}
 		m.addLengths(c, g.axes)
 		for _, own := range cases {

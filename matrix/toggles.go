@@ -2,6 +2,7 @@ package matrix
 
 import (
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -44,8 +45,11 @@ func (spec ToggleSpec) read() (t Toggle, key string, err error) {
 	if t.Env, err = environment(spec.Env); err != nil {
 		return t, "env", err
 	}
-	if t.Options, t.Args, err = arguments(spec.Args); err != nil {
+	var claims []claim
+	if t.Options, t.Args, claims, err = arguments(spec.Args); err != nil {
 		return t, "args", err
+	} else if claims != nil {
+		return t, "args", fmt.Errorf("a toggle cannot have %s, which llamaqual sets itself", claims[0].flag)
 	}
 	if t.Backend = strings.ToLower(spec.Backend); t.Backend == "hip" {
 		t.Backend = "rocm"

@@ -89,6 +89,8 @@ type Placement struct {
 	Offloaded int `json:"offloaded"`
 	// Buffers maps each buffer (CUDA0, CPU_Mapped) to its bytes of weights.
 	Buffers map[string]int64 `json:"buffers"`
+	// Attention is "gpu" or "cpu" for where the offloaded layers' attention ran, and empty if that is unknown.
+	Attention string `json:"attention,omitempty"`
 }
 
 // Usage is the telemetry of one cell. A nil reading is unknown.

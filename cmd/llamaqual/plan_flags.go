@@ -22,7 +22,7 @@ type axisFlags struct {
 	Ubatch         []string `placeholder:"N" help:"Micro-batch size (default 512)."`
 	Threads        []string `placeholder:"N" help:"Threads (default: the physical cores)."`
 	Device         []string `placeholder:"NAME" sep:"none" help:"As llama.cpp's -dev. Repeat it for more values."`
-	SplitMode      []string `placeholder:"MODE" help:"none, layer, row or tensor."`
+	SplitMode      []string `placeholder:"MODE" help:"As -sm: none, layer, or another that the build offers."`
 	TensorSplit    []string `placeholder:"A,B" sep:"none" help:"As -ts. Repeat it for more values."`
 	OverrideTensor []string `placeholder:"PATTERN=BUFFER" sep:"none" help:"As -ot. Repeat it for more values."`
 	NCpuMoe        []string `placeholder:"N" help:"Layers whose experts stay on the CPU."`
@@ -32,6 +32,9 @@ type axisFlags struct {
 	NoHost         []string `placeholder:"on|off" help:"As --no-host."`
 	Mmap           []string `placeholder:"on|off" help:"Map the model file."`
 	DirectIo       []string `placeholder:"on|off" help:"As --direct-io."`
+	LoadMode       []string `placeholder:"MODE" help:"As --load-mode, in place of those two."`
+	LazyMode       []string `placeholder:"MODE" help:"As --lazy-mode."`
+	Repack         []string `placeholder:"on|off" help:"Repack weights for the CPU."`
 	Poll           []string `placeholder:"N" help:"As --poll."`
 	CPUMask        []string `placeholder:"HEX" help:"As --cpu-mask."`
 	CPUStrict      []string `placeholder:"on|off" help:"As --cpu-strict."`

@@ -16,6 +16,8 @@ type Trace struct {
 	Gen    []engine.Step `json:"gen"`
 	// Wrong marks a reference's trace whose own reply, left to itself, had symptoms.
 	Wrong bool `json:"wrong,omitempty"`
+	// FourBits marks one from a GPU that may round activations to four bits, where weights are MXFP4 or NVFP4.
+	FourBits bool `json:"four_bits,omitempty"`
 }
 
 // A Drift is how far one trace lies from another.

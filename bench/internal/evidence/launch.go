@@ -41,6 +41,8 @@ type Placement struct {
 	// Shortfall says what is missing from the GPUs, and Software which of them is none.
 	Shortfall string `json:"shortfall,omitempty"`
 	Software  string `json:"software,omitempty"`
+	// Unread names what the log did not tell.
+	Unread []string `json:"unread,omitempty"`
 }
 
 // A Failure is the engine's failing to start or to answer.

@@ -37,7 +37,7 @@ func (s *Server) Ask(ctx context.Context, x *check.Exchange) error {
 		x.Length = reply.Read
 	}
 	x.Symptoms = check.Symptoms(x, reply, s.Model.GGUF)
-	if x.Request.Stream && !x.Exact && reply.Invalid == "" && !check.HasAllTokens(&reply) && (len(x.Symptoms) > 0 || x.Slipped()) {
+	if x.Request.Stream && (!x.Exact || len(reply.Tokens) == 0) && reply.Invalid == "" && !check.HasAllTokens(&reply) && (len(x.Symptoms) > 0 || x.Slipped()) {
 		return s.recoverTokens(ctx, x)
 	}
 	return nil
@@ -52,7 +52,9 @@ func (s *Server) recoverTokens(ctx context.Context, x *check.Exchange) error {
 	}
 	again, err := s.Generate(ctx, whole)
 	if err == nil && again.Text == x.Reply.Text {
+		// Reserved tokens show in no text, and a fork's stream may have named no token at all.
 		x.Reply.Tokens = again.Tokens
+		x.Symptoms = check.Symptoms(x, *x.Reply, s.Model.GGUF)
 	}
 	return err
 }

@@ -128,7 +128,7 @@ func (h *Host) start(ctx context.Context, s *Server) error {
 	}
 	s.up, s.Record.LoadMS = awake.Start(), float64(s.LoadTime.Microseconds())/1000
 	if p := s.Placement; p != nil {
-		s.Record.Placement = &results.Placement{Offloaded: p.Offloaded, Buffers: p.Buffers}
+		s.Record.Placement = &results.Placement{Offloaded: p.Offloaded, Buffers: p.Buffers, Attention: s.Attention()}
 		if p.FlashAttn != "" {
 			s.Record.Options["flash_attn"] = p.FlashAttn
 		}

@@ -33,7 +33,7 @@ func (s *Server) Serve(e *evidence.Cell, work func(*Server) error) error {
 	launch, before := s.enter(e), len(e.Exchanges)
 	if launch.Loaded = true; s.Placement != nil && s.Settings.NGL > 0 {
 		launch.Placement = &evidence.Placement{Devices: len(s.Placement.Devices), Offloaded: s.Placement.Offloaded,
-			Shortfall: s.Shortfall(), Software: s.Build.RefuseSoftware(s.Placement.Holders())}
+			Shortfall: s.Shortfall(), Software: s.Build.RefuseSoftware(s.Placement.Holders()), Unread: s.Unread()}
 	}
 	if s.Purpose == evidence.Measuring {
 		e.Record.Engine = &s.Record

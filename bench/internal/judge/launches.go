@@ -39,6 +39,26 @@ func (h *hearing) weighLaunches() {
 			h.add(failure(l.Failure))
 		}
 	}
+	h.weighAttention()
+}
+
+// weighAttention deals with attention that has gone to the CPU. A backend need not have a kernel for every cache type and head size, but must not lose one.
+func (h *hearing) weighAttention() {
+	const seen = "flash attention ran on the CPU, to judge by the engine's graph splits, which is many times slower on long prompts"
+	switch b := h.peers.Baseline; {
+	case attention(&h.Record) != "cpu":
+	case b != nil && attention(b.Result) == "gpu":
+		h.find(results.Fallback, Placement, "%s; the baseline ran attention on the GPU", seen)
+	default:
+		h.note("%s; try another cache type, or flash_attn = off", seen)
+	}
+}
+
+func attention(c *results.Cell) string {
+	if c.Engine == nil || c.Engine.Placement == nil {
+		return ""
+	}
+	return c.Engine.Placement.Attention
 }
 
 func failure(f *evidence.Failure) results.Finding {
@@ -93,6 +113,9 @@ func (h *hearing) weighPlacement(l *evidence.Launch) {
 			h.find(results.Error, Placement, "the engine's log does not say where the weights went%s; remove any args that silence it", where)
 		}
 	case !l.Misplaced():
+		if p.Unread != nil {
+			h.note("the engine's log does not say %s", strings.Join(p.Unread, ", or "))
+		}
 	case h.rules.Swept && l.Purpose == evidence.Measuring && p.Software == "" && p.Devices > 0 && p.Offloaded >= l.NGL:
 		// The engine keeps on the CPU the types that a backend has no kernels for, as Vulkan has none for TQ1_0.
 		// A sweep over all types must expect that; a user's own model was still not run where it was asked to.

@@ -28,6 +28,10 @@ func (h *hearing) weighNumbers() {
 		return
 	}
 	ours, theirs := h.Trace, h.Reference.Trace
+	if limits.FourBits > 0 && (ours.FourBits || theirs.FourBits) {
+		limits.Warn, limits.Reject = limits.FourBits, limits.FourBits
+		h.note("the drift limit is %g here, as the GPU may round activations to four bits for these weights", limits.Reject)
+	}
 	d := check.Compare(*ours, *theirs, !limits.Tight)
 	if d == nil {
 		if h.rules.Answer != None && !hasOdds(ours) && hasOdds(theirs) {

@@ -44,6 +44,8 @@ type Limits struct {
 	Warn, Reject float64
 	// Tight is set where healthy noise is known to lie far below them, so that the worst place counts and not the median.
 	Tight bool
+	// FourBits, if above 0, takes the place of both where a GPU may have rounded activations to four bits.
+	FourBits float64
 }
 
 // docs/checks.md says how the limits were set.
@@ -52,6 +54,7 @@ const (
 	probeLimit        = 0.1
 	probeCacheLimit   = 0.15
 	probeWeightsLimit = 0.25
+	probeFourBitLimit = 1.0
 
 	trainedWarn  = 0.5
 	trainedLimit = 1.0
@@ -106,6 +109,8 @@ func limits(c matrix.Cell, answer Certainty, maxDrift float64) Limits {
 	switch {
 	case answer == Likely, answer == None && (c.File.Builtin == "probe" || !fineCache(c)):
 		return Limits{Warn: trainedWarn, Reject: cmp.Or(maxDrift, trainedLimit)}
+	case strings.Contains(c.File.Quant, "FP4"):
+		return Limits{Warn: probeWeightsLimit, Reject: probeWeightsLimit, Tight: true, FourBits: probeFourBitLimit}
 	case quantized(c.File) || c.File.Quant == "BF16":
 		reject = probeWeightsLimit
 	case strings.Contains(caches, "q") || strings.Contains(caches, "bf16"):

@@ -85,10 +85,15 @@ func (r *Run) Counterpart(c matrix.Cell) *results.Cell {
 	return r.cells[history.Counterpart(r.Run, c.Build.Name, r.builds)+"/"+c.Key()]
 }
 
-// Trusts reports whether the cell's counterpart ran, and wrote nothing that even a weak model would not.
+// Trusts reports whether the cell's counterpart ran the same model, and wrote nothing that even a weak model would not.
 func (r *Run) Trusts(c *target.Cell) bool {
 	then := r.Counterpart(c.Spec)
-	return then != nil && then.SpeedCounts() && !slices.ContainsFunc(then.Findings, func(f results.Finding) bool { return results.NeverHealthy(f.Check) })
+	if then == nil || c.Model.Builtin == "" && slices.ContainsFunc(r.Builds, func(b results.Build) bool {
+		return b.Name == then.Build && !c.Build.SameModelAs(b.Stack.Args, b.Stack.Env)
+	}) {
+		return false
+	}
+	return then.SpeedCounts() && !slices.ContainsFunc(then.Findings, func(f results.Finding) bool { return results.NeverHealthy(f.Check) })
 }
 
 // Carrier returns the evidence of the cell that ran the workloads for this one's build, file and settings, or nil.

@@ -18,9 +18,10 @@ type setup struct {
 
 func setupFor(c *target.Cell) setup {
 	own := c.Settings()
-	s := setup{build: c.Set.BuildOf(c.Set.Matrix.Reference), settings: engine.Settings{Model: c.Model.GGUF, Options: map[string]string{}}}
+	s := setup{build: c.Set.BuildOf(c.Set.Matrix.Reference), settings: engine.Settings{Model: c.Model.GGUF, Builtin: own.Builtin, Options: map[string]string{}}}
 	var gpus []engine.Device
-	if s.build == nil {
+	// A build that is told to make another model of the file, as by --rope-scale, is no judge of this one's output.
+	if s.build == nil || !own.Builtin && !c.Build.SameModelAs(s.build.Args, s.build.Env) {
 		s.build, s.name = c.Build, c.Build.Name+" on the CPU"
 	} else {
 		gpus, s.name = s.build.GPUs(s.build.Options["device"]), s.build.Name
@@ -67,5 +68,5 @@ func (s setup) identity(m *target.Model) string {
 	for i := range stack.Devices {
 		stack.Devices[i].MemoryBytes = 0
 	}
-	return cache.Key(verified, stack, s.numeric(), m.Hash, m.ProjectorHash)
+	return cache.Key(verified, stack, s.numeric(), s.settings.Builtin, m.Hash, m.ProjectorHash)
 }

@@ -51,13 +51,14 @@ func (a *attempt) explain(f results.Finding) triage.Outcome {
 
 func (a *attempt) command(f results.Finding) triage.Recipe {
 	b := a.launch.Build
-	recipe := triage.Recipe{Wrapper: engine.RedactArgs(b.Wrapper), Server: b.Server, Model: a.cell.Model.GGUF.Files[0], MMProj: a.launch.Settings.MMProj,
+	recipe := triage.Recipe{Wrapper: engine.RedactArgs(b.Wrapper), Server: b.Server, Subcommand: b.Subcommand(), Model: a.cell.Model.GGUF.Files[0], MMProj: a.launch.Settings.MMProj,
 		Env: preflight.Environment(b), Timeout: a.Set.Matrix.Timeout, Log: f.LogTail, Args: []string{"--version"}}
 	if b.Engine != nil {
 		command, _ := b.Engine.Command(a.launch.Settings) // These settings have been run.
-		recipe.Args = engine.RedactArgs(command[len(b.Wrapper)+1:])
+		recipe.Args = engine.RedactArgs(command[len(b.Wrapper)+1+len(recipe.Subcommand):])
 	}
 	if a.server != nil {
+		recipe.Body = a.server.Body
 		if log, err := os.ReadFile(filepath.Join(a.record.Dir, a.server.Record.Log)); err == nil {
 			recipe.Log = string(log)
 		}

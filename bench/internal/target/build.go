@@ -44,12 +44,38 @@ func Inspect(ctx context.Context, spec *matrix.Build, trial *gguf.Model, timeout
 	if err == nil {
 		b.Engine, err = engine.Inspect(ctx, spec.Build, trial, timeout)
 	}
-	if AsFailure(err) != nil {
+	if err == nil && b.Engine.Configs != nil {
+		b.shipped, err = hashFiles(b.files())
+	}
+	if err == nil {
+		b.Record.Notes = append(b.Record.Notes, b.Engine.Notes()...)
+	} else if AsFailure(err) != nil {
 		b.Dead = err
-	} else if err != nil {
+	} else {
 		return nil, fmt.Errorf("build %s: %w", spec.Name, err)
 	}
 	return b, nil
+}
+
+// files returns the build's own, and those from which it takes settings.
+func (b *Build) files() []string {
+	if b.Engine == nil {
+		return b.Files()
+	}
+	return slices.Concat(b.Files(), b.Engine.Configs)
+}
+
+// SameModelAs reports whether the build's arguments make the same of a user's model as those of another, or of a stored stack, do.
+func (b *Build) SameModelAs(args []string, env map[string]string) bool {
+	if b.Engine == nil {
+		return true
+	}
+	// A stack lists its settings after its arguments.
+	args = slices.DeleteFunc(slices.Clone(args), func(arg string) bool {
+		key, _, assigns := strings.Cut(arg, "=")
+		return assigns && slices.Contains(engine.OptionKeys(), key)
+	})
+	return slices.Equal(b.Engine.Reshaping(engine.RedactArgs(b.Args), engine.RedactEnv(b.Env)), b.Engine.Reshaping(engine.RedactArgs(args), engine.RedactEnv(env)))
 }
 
 // AsFailure returns err if it is the engine's doing, and nil if it is ours or the machine's.
@@ -150,7 +176,7 @@ func (b *Build) NumericSettings(s engine.Settings) map[string]string {
 	if len(b.GPUs(values["device"])) == 0 {
 		values["device"] = "none"
 	}
-	for _, key := range []string{"ctx", "threads", "mmap", "direct_io", "poll", "prio", "cpu_mask", "cpu_strict", "numa"} {
+	for _, key := range []string{"ctx", "threads", "mmap", "direct_io", "load_mode", "lazy_mode", "poll", "prio", "cpu_mask", "cpu_strict", "numa"} {
 		delete(values, key)
 	}
 	return values

@@ -54,7 +54,7 @@ func (c *Cell) GPUs() []engine.Device { return c.Build.GPUs(c.Spec.Options()["de
 func (c *Cell) Settings() engine.Settings {
 	options := map[string]string{"threads": strconv.Itoa(c.Set.Machine.Host.Cores)}
 	maps.Copy(options, c.Spec.Options())
-	s := engine.Settings{Model: c.Model.GGUF, NGL: c.NGL, Options: options}
+	s := engine.Settings{Model: c.Model.GGUF, NGL: c.NGL, Options: options, Builtin: c.Model.Builtin != "", WholeBatches: !c.Model.CutBatches}
 	if c.Spec.Case != nil && c.Spec.Case.HasImage() {
 		s.MMProj = c.Model.MMProj
 	}

@@ -47,6 +47,9 @@ func (h hashes) copyTo(stack map[string]string) {
 func (b *Build) Shipped() map[string]string {
 	files := map[string]string{}
 	b.shipped.copyTo(files)
+	if all := b.shipped["config.ini"]; len(all) > 1 {
+		files["config.ini"] = cache.Key(all) // The system's and the user's both count.
+	}
 	return files
 }
 
@@ -77,7 +80,7 @@ func (b *Build) AddLibraries(paths []string) error {
 
 // Verify returns [ErrChanged] unless the build's path still leads to the same files.
 func (b *Build) Verify() error {
-	now, err := hashFiles(b.Files())
+	now, err := hashFiles(b.files())
 	if errors.Is(err, fs.ErrNotExist) || err == nil && !maps.EqualFunc(now, b.shipped, slices.Equal) {
 		return changed(fmt.Sprintf("the build %s (%s)", b.Name, b.Server))
 	}

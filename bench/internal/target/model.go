@@ -17,6 +17,8 @@ type Model struct {
 	// Book is made by the first engine that loads the file, and serves all.
 	Book    *recital.Book
 	Edition recital.Edition
+	// CutBatches leaves the engine its checkpoints while it is timed, as a stored run did.
+	CutBatches bool
 	// Maker is the build whose llama-quantize makes a missing file; Unmade is why it could not.
 	Maker  *Build
 	Unmade error

@@ -56,7 +56,12 @@ func NewSet(ctx context.Context, m *matrix.Matrix, shard *results.Shard, warmUp 
 		if err != nil {
 			return nil, err
 		}
-		s.Builds = append(s.Builds, b)
+		if s.Builds = append(s.Builds, b); m.Plan.Bench {
+			b.noteBenchDefault(ctx)
+		}
+	}
+	if err := s.checkValues(); err != nil {
+		return nil, err
 	}
 	s.Machine = <-machine
 	for _, file := range m.Files {

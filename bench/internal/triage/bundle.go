@@ -95,7 +95,7 @@ func posts(recipe Recipe, files map[string][]byte) (steps [][]post, err error) {
 	for _, step := range recipe.Steps {
 		var all []post
 		for i, request := range step {
-			path, body, err := encode(request, recipe.Odds != nil)
+			path, body, err := recipe.encode(request)
 			if err != nil {
 				return nil, err
 			}
@@ -110,13 +110,16 @@ func posts(recipe Recipe, files map[string][]byte) (steps [][]post, err error) {
 	return steps, nil
 }
 
-func encode(r engine.Request, withOdds bool) (path, body string, err error) {
+func (recipe Recipe) encode(r engine.Request) (path, body string, err error) {
 	r.Stream = false
 	path, fields := r.Body()
+	if recipe.Body != nil {
+		path, fields = recipe.Body(r)
+	}
 	if r.Messages == nil {
 		// A whole reply repeats the prompt, in which a script would find the right answer.
 		kept := []string{"content", "tokens"}
-		if withOdds {
+		if recipe.Odds != nil {
 			kept = append(kept, "completion_probabilities")
 		}
 		fields["response_fields"] = kept

@@ -72,12 +72,15 @@ func (o Outcome) failed() bool { return !o.passed() && o.Finding.Verdict != resu
 
 // A Recipe is what it takes to repeat a trial by hand.
 type Recipe struct {
-	Wrapper, Args         []string
-	Server, Model, MMProj string
-	Env                   map[string]string
+	// Subcommand goes between Server and Args.
+	Wrapper, Subcommand, Args []string
+	Server, Model, MMProj     string
+	Env                       map[string]string
 	// Steps are sent in turn, and the requests of one step at once. Shown is the failing one among the last step's.
 	Steps [][]engine.Request
 	Shown int
+	// Body gives a request in the form that the engine takes. Nil stands for llama.cpp's own.
+	Body func(engine.Request) (path string, body map[string]any)
 	// Got is the failing reply's text. Answer is the known one, and Reference the reference's.
 	Got, Answer, Reference string
 	// Odds are the reference's at the last token of the last reply, for drift.

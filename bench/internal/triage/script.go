@@ -18,10 +18,10 @@ import (
 type script struct {
 	Server, Model, MMProj string
 	// Bundled is set if the model lies beside the script.
-	Bundled       bool
-	Env           map[string]string
-	Wrapper, Args []string
-	Steps         [][]post
+	Bundled                   bool
+	Env                       map[string]string
+	Wrapper, Subcommand, Args []string
+	Steps                     [][]post
 	// Reply is the file to judge, after each of Rounds passes through the steps.
 	Reply           string
 	Rounds, Seconds int
@@ -35,7 +35,7 @@ func (b *Bundle) script(files map[string][]byte) (s script, err error) {
 	r, verdict := b.shown.Recipe, b.shown.Finding.Verdict
 	s = script{
 		Server: r.Server, Model: r.Model, MMProj: r.MMProj, Bundled: b.Setup.Model.Builtin, Env: maps.Clone(r.Env),
-		Wrapper: withoutSecrets(r.Wrapper), Args: withoutSecrets(withoutFlags(r.Args, "-m", "--mmproj", "--host")),
+		Wrapper: withoutSecrets(r.Wrapper), Subcommand: r.Subcommand, Args: withoutSecrets(withoutFlags(r.Args, "-m", "--mmproj", "--host")),
 		Reply: fmt.Sprintf("reply-%d.json", r.Shown+1), Rounds: max(1, b.Fault.Rounds, b.needed), Seconds: max(1, int(r.Timeout.Seconds())),
 		Dies: verdict == results.Crash || verdict == results.Hang,
 	}

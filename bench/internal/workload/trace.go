@@ -82,6 +82,8 @@ func (t *tracer) trace(ctx context.Context, sc *evidence.Script, free engine.Rep
 		return nil, err
 	}
 	trace := &check.Trace{Prompt: steps[:1:1], Gen: steps[1:]}
+	// Large batches go to a GPU even where it holds no weights.
+	trace.FourBits = t.Placement != nil && slices.ContainsFunc(t.Placement.Devices, engine.Device.RoundsToFourBits)
 	tokens := slices.Concat(sc.Request.Tokens, sc.Answer)
 	for _, batch := range sc.Batches {
 		tokens = slices.Concat(tokens, batch)

@@ -127,3 +127,18 @@ void sleep_for(double seconds) {
         if (left > 0.002) usleep(fmin(left - 0.002, 0.5) * 1e6);
     }
 }
+
+// Each 32 numbers share a power of two, which brings the largest near 4, and each becomes the nearest of these steps.
+void round_to_four_bits(float *to, const float *from, int64_t count) {
+    static const float steps[] = {0, 0.5, 1, 1.5, 2, 3, 4, 6};
+    for (int64_t block = 0; block < count; block += 32) {
+        float largest = 1e-30;
+        for (int i = 0; i < 32; i++) largest = fmaxf(largest, fabsf(from[block + i]));
+        float unit = exp2f(rintf(log2f(largest)) - 2);
+        for (int i = 0; i < 32; i++) {
+            int step = 0;
+            while (step < 7 && fabsf(from[block + i]) / unit > (steps[step] + steps[step + 1]) / 2) step++;
+            to[block + i] = copysignf(steps[step] * unit, from[block + i]);
+        }
+    }
+}

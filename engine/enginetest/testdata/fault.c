@@ -19,10 +19,13 @@
 //   oom ctx=N                refuse a context of more than N tokens, in CUDA's words; the server
 //                            then dies of SIGSEGV, as it does when memory really runs out
 //   slow ms=N | percent=P    lengthen each decode call by N ms of sleep, or by P percent of its own time at work
+//   always=N                 beside any effect, lengthen every decode call of a request by N ms of sleep,
+//                            whatever the conditions, so that a test's clock does not hang on the machine's speed
 //   scale factor=F type=T    multiply by F what goes into weight matrices of type T, such as q4_K,
 //                            those of experts too
 //   scale factor=F experts   the same for the experts' matrices, of any type or of type=T alone
 //   scale factor=F head=N    multiply by F the values of flash attention with head size N
+//   fp4 type=T               no fault: round what goes into weight matrices of type T to MXFP4, as Blackwell GPUs do
 //
 // Conditions
 //   from=POS         the sequence has reached position POS (the first is 0)
@@ -156,8 +159,9 @@ static int32_t decode_and_spoil(struct llama_context *ctx, llama_batch batch) {
 int32_t llama_decode(struct llama_context *ctx, llama_batch batch) {
     // Start-up batches leave positions to the engine; those of requests spell them out.
     bool of_request = batch.pos && batch.seq_id && batch.logits;
+    if (of_request && spec.always) sleep_for(spec.always / 1e3);
     batch_faulty = of_request && !spec.at_load && spec.effect != OOM && follow(batch);
-    if (!batch_faulty || spec.effect == SCALE) return REAL(llama_decode)(ctx, batch);
+    if (!batch_faulty || spec.effect == SCALE || spec.effect == FP4) return REAL(llama_decode)(ctx, batch);
     if (spec.effect == CRASH || spec.effect == HANG) crash_or_hang();
     if (spec.effect == MISREAD || spec.effect == GARBLE) return decode_misread(ctx, batch);
     if (spec.effect == SLOW) return decode_slowly(ctx, batch);
@@ -180,9 +184,15 @@ struct llama_context *llama_init_from_model(struct llama_model *model, struct ll
     return REAL(llama_init_from_model)(model, params);
 }
 
+static void round_input(struct ggml_tensor *to, const struct ggml_tensor *from, int thread, int threads, void *unused) {
+    if (batch_faulty) round_to_four_bits(to->data, from->data, REAL(ggml_nelements)(from));
+    else memcpy(to->data, from->data, REAL(ggml_nbytes)(from));
+}
+
 // An input is scaled, since the engine expects the result to be the kernel's own.
 // A sound batch gets a factor of 1, so that every graph has the same shape.
 static struct ggml_tensor *scaled(struct ggml_context *ctx, struct ggml_tensor *input) {
+    if (spec.effect == FP4) return REAL(ggml_map_custom1)(ctx, REAL(ggml_cont)(ctx, input), round_input, 1, NULL);
     return REAL(ggml_scale)(ctx, input, batch_faulty ? spec.factor : 1);
 }
 

@@ -17,13 +17,13 @@
 
 #pragma GCC visibility push(hidden)
 
-enum effect { NO_EFFECT, SPAM, BYTES, NOT_A_NUMBER, NOISE, LOOP, MISREAD, GARBLE, CRASH, HANG, OOM, SLOW, SCALE };
+enum effect { NO_EFFECT, SPAM, BYTES, NOT_A_NUMBER, NOISE, LOOP, MISREAD, GARBLE, CRASH, HANG, OOM, SLOW, SCALE, FP4 };
 enum { MAX_IDS = 256 };
 
 // The words of FAULT. A number that was not given is -1 where 0 has a meaning.
 struct spec {
     enum effect effect;
-    int token, to, seed, period, after, source, ctx, ms, signal, head, above;
+    int token, to, seed, period, after, source, ctx, ms, always, signal, head, above;
     int ids[MAX_IDS], n_ids;
     double sigma, percent, factor;
     const char *say, *type;
@@ -62,6 +62,7 @@ static inline double uniform(uint64_t x) { return ((mix(x) >> 12) + 0.5) / (1ULL
 
 void spoil_logits(float *logits, const struct llama_vocab *vocab, const struct sequence *seq, int pos);
 llama_token misread_token(const struct sequence *seq, int pos);
+void round_to_four_bits(float *to, const float *from, int64_t count);
 void crash_or_hang(void);
 void report_out_of_memory(uint32_t n_ctx);
 double seconds_now(void);

@@ -15,7 +15,8 @@ struct spec spec = {.token = -1, .to = -1, .after = -1, .ctx = -1, .source = 30,
 static const char *const effects[] = {
     [SPAM] = "spam", [BYTES] = "bytes",     [NOT_A_NUMBER] = "nan", [NOISE] = "noise",
     [LOOP] = "loop", [MISREAD] = "misread", [CRASH] = "crash",      [HANG] = "hang",
-    [OOM] = "oom",   [SLOW] = "slow",       [SCALE] = "scale",     [GARBLE] = "garble",
+    [OOM] = "oom",   [SLOW] = "slow",       [SCALE] = "scale",      [GARBLE] = "garble",
+    [FP4] = "fp4",
 };
 
 // A switch is a whole word; any other key is followed by "=" and its value.
@@ -41,6 +42,7 @@ static const struct {
     {"model", .text = &spec.model},         {"unless", .text = &spec.unless},
     {"experts", .on = &spec.experts},       {"head", .whole = &spec.head},
     {"above", .whole = &spec.above},        {"uptime", .real = &spec.uptime},
+    {"always", .whole = &spec.always},
 };
 
 static const struct {
@@ -123,7 +125,8 @@ static void check_spec(void) {
     require(e != SLOW || spec.ms || spec.percent, "slow needs ms= or percent=", "");
     bool of_weights = spec.type || spec.experts;
     require(e != SCALE || (spec.factor && (of_weights || spec.head)), "scale needs factor= and type=, experts or head=", "");
-    require(e == SCALE || !(of_weights || spec.head), "type=, experts and head= go with scale", "");
+    require(e != FP4 || spec.type, "fp4 needs type=", "");
+    require(e == SCALE || e == FP4 || !(of_weights || spec.head), "type=, experts and head= go with scale", "");
     require(!(of_weights && spec.head), "head= goes with neither type= nor experts", "");
     require(!spec.at_load || e == CRASH || e == HANG, "at=load goes with crash or hang", "");
     require(spec.to < 0 || spec.to >= spec.token, "to= is below token=", "");
