@@ -6,7 +6,7 @@ export LLAMAQUAL_TOOLS
 # One package at a time: engines that compete for cores spoil each other's timings.
 GO_TEST = PATH="$$PATH:$$LLAMAQUAL_TOOLS/vulkan-tools/bin:$$LLAMAQUAL_TOOLS/sqlite/bin" go test -p 1
 
-.PHONY: help build demo demo-fault test test-real test-long test-slurm test-wine bench fuzz dist lint test-tools test-models
+.PHONY: help build demo demo-fault test test-real test-long test-build test-gpu test-slurm test-wine bench fuzz dist lint test-tools test-models
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-11s %s\n", $$1, $$2 }' Makefile
@@ -29,6 +29,14 @@ test-real: test-tools test-models ## Run the tests that need trained models
 test-long: test-tools test-models ## Run the long campaigns
 	$(GO_TEST) -timeout 3h -tags real,long -run ^TestLong ./...
 
+GIVEN_BUILD = LLAMAQUAL_TEST_BUILD="$$(realpath "$(or $(LLAMA),$(error Name a build, as in: make $@ LLAMA=/path/to/build))")" && export LLAMAQUAL_TEST_BUILD
+
+test-build: ## Check what llamaqual assumes of llama.cpp against the build at LLAMA=/path
+	@$(GIVEN_BUILD) && go test -count 1 -v -run ^TestContract ./engine
+
+test-gpu: ## The same on a GPU, with the drift of each built-in model
+	@$(GIVEN_BUILD) && LLAMAQUAL_TEST_GPU=1 go test -p 1 -count 1 -v -timeout 2h -tags gpu -run '^Test(Contract|HealthyDrift)' ./engine ./bench
+
 test-slurm: build ## Run the Slurm example on a one-node Slurm (needs root)
 	@.ci/install b9222
 	.ci/test-slurm
@@ -49,7 +57,7 @@ dist: ## Build the archives and packages into dist/
 
 lint: ## Lint the Go code, its tests, the scripts and the example workflow
 	@.ci/install lint shellcheck actionlint
-	"$$LLAMAQUAL_TOOLS/lint/bin/golangci-lint" run --allow-parallel-runners --build-tags real,long,wine ./...
+	"$$LLAMAQUAL_TOOLS/lint/bin/golangci-lint" run --allow-parallel-runners --build-tags real,long,wine,gpu ./...
 	"$$LLAMAQUAL_TOOLS/shellcheck/bin/shellcheck" .ci/* docs/examples/*.sbatch
 	"$$LLAMAQUAL_TOOLS/actionlint/bin/actionlint" -shellcheck "$$LLAMAQUAL_TOOLS/shellcheck/bin/shellcheck" docs/examples/*.yml
 

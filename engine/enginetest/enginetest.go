@@ -103,3 +103,13 @@ func exists(path string) bool {
 	_, err := os.Stat(path)
 	return err == nil
 }
+
+// UnderTest returns the build that `make test-build` or `make test-gpu` was given, and whether
+// it is to run on a GPU. Otherwise it is build 9222 on the CPU, with the environment for that.
+func UnderTest(t testing.TB) (path string, env map[string]string, gpu bool) {
+	t.Helper()
+	if path := os.Getenv("LLAMAQUAL_TEST_BUILD"); path != "" {
+		return path, nil, os.Getenv("LLAMAQUAL_TEST_GPU") != ""
+	}
+	return Build(t, "b9222"), NoVulkan(), false
+}
