@@ -22,11 +22,20 @@ type transfer struct {
 	// sha256 is empty if unknown.
 	sha256 string
 	limit  int64
+	// length is the file's size as it was listed, or 0. Only an address whose file never changes has one.
+	length int64
 	// mutable is set if what the address serves may have changed since target was saved.
 	mutable bool
 
-	resumed, unchanged bool
+	resumed, restarted, unchanged bool
+	// more is set while the last request brought its whole piece, and that was not the last one.
+	more bool
 }
+
+// pieceBytes is the most that one request asks for. The Hub refuses to send a file of some hundred gigabytes whole.
+var pieceBytes int64 = 8 << 30
+
+func (t *transfer) inPieces() bool { return t.length > pieceBytes }
 
 func (t *transfer) partial() string { return t.target + ".partial" }
 
@@ -53,19 +62,13 @@ func (c *Client) download(ctx context.Context, t *transfer) error {
 	} else if c.Offline {
 		return errOffline
 	}
-	err := c.retry(ctx, func() (int64, error) {
-		err := c.get(ctx, t.address, t.request(), func(response *http.Response, body io.Reader) error {
-			return c.receive(t, response, body)
-		})
-		return size(t.partial()), err
-	})
-	if err != nil || t.unchanged {
+	if err := c.fillPartial(ctx, t); err != nil || t.unchanged {
 		return err
 	}
 	if err := verify(t.partial(), t.sha256); err != nil {
-		if os.Remove(t.partial()) == nil && t.resumed {
+		if os.Remove(t.partial()) == nil && t.resumed && !t.restarted {
 			// The part that was on the disk may be the one at fault.
-			t.resumed = false
+			t.restarted = true
 			return c.download(ctx, t)
 		}
 		return err
@@ -78,6 +81,25 @@ func (c *Client) download(ctx context.Context, t *transfer) error {
 		return err
 	}
 	return os.Rename(version(t.partial()), version(t.target))
+}
+
+// fillPartial makes requests until the partial file is whole.
+func (c *Client) fillPartial(ctx context.Context, t *transfer) error {
+	if t.inPieces() && size(t.partial()) >= t.length {
+		t.resumed = true
+		return nil
+	}
+	for {
+		err := c.retry(ctx, func() (int64, error) {
+			err := c.get(ctx, t.address, t.request(), func(response *http.Response, body io.Reader) error {
+				return c.receive(t, response, body)
+			})
+			return size(t.partial()), err
+		})
+		if err != nil || !t.more {
+			return err
+		}
+	}
 }
 
 func verify(path, want string) error {
@@ -96,6 +118,8 @@ func (t *transfer) request() http.Header {
 	maps.Copy(header, t.header)
 	have, begun := size(t.partial()), readVersion(t.partial())
 	switch saved := readVersion(t.target); {
+	case t.inPieces():
+		header.Set("Range", fmt.Sprintf("bytes=%d-%d", have, min(have+pieceBytes, t.length)-1))
 	case have > 0 && (begun != "" || t.sha256 != ""):
 		header.Set("Range", fmt.Sprintf("bytes=%d-", have))
 		if t.sha256 == "" {
@@ -116,22 +140,23 @@ func versionOf(response *http.Response) string {
 }
 
 func (c *Client) receive(t *transfer, response *http.Response, body io.Reader) error {
-	have := size(t.partial())
+	have, planned := size(t.partial()), t.more
 	follows := strings.HasPrefix(response.Header.Get("Content-Range"), fmt.Sprintf("bytes %d-", have)) &&
-		(t.sha256 != "" || versionOf(response) == readVersion(t.partial()))
+		(t.sha256 != "" || t.inPieces() || versionOf(response) == readVersion(t.partial()))
+	t.more = false
 	switch code := response.StatusCode; {
 	case code == http.StatusNotModified && size(t.target) > 0:
 		t.unchanged = true
 		return nil
 	case code == http.StatusOK:
 		t.resumed = false
-		if err := os.RemoveAll(t.partial()); err != nil {
-			return err
-		}
-		if err := os.WriteFile(version(t.partial()), []byte(versionOf(response)), 0o644); err != nil {
+		if err := t.begin(response); err != nil {
 			return err
 		}
 		return c.save(t, 0, response.ContentLength, body)
+	case code == http.StatusPartialContent && follows && t.inPieces():
+		t.resumed = t.resumed || have > 0 && !planned
+		return c.savePiece(t, have, response, body)
 	case code == http.StatusPartialContent && follows:
 		t.resumed = true
 		return c.save(t, have, response.ContentLength, body)
@@ -143,6 +168,30 @@ func (c *Client) receive(t *transfer, response *http.Response, body io.Reader) e
 		return cmp.Or[error](os.RemoveAll(t.partial()), passing{error: errors.New("the server did not resume where it was asked to")})
 	}
 	return statusError(response.StatusCode)
+}
+
+// begin empties the partial file for the version that the response holds.
+func (t *transfer) begin(response *http.Response) error {
+	if err := os.RemoveAll(t.partial()); err != nil {
+		return err
+	}
+	return os.WriteFile(version(t.partial()), []byte(versionOf(response)), 0o644)
+}
+
+// savePiece adds one piece to the partial file, which has done bytes.
+func (c *Client) savePiece(t *transfer, done int64, response *http.Response, body io.Reader) error {
+	if done == 0 {
+		if err := t.begin(response); err != nil {
+			return err
+		}
+	}
+	if err := c.save(t, done, response.ContentLength, body); err != nil {
+		return err
+	} else if size(t.partial()) == done {
+		return passing{error: errors.New("the server sent nothing of the piece that it was asked for")}
+	}
+	t.more = size(t.partial()) < t.length
+	return nil
 }
 
 // save adds body to the partial file, which has done bytes. length is negative if unknown.
@@ -167,7 +216,7 @@ func (c *Client) save(t *transfer, done, length int64, body io.Reader) error {
 			total = done
 		}
 		if c.Progress != nil {
-			c.Progress(filepath.Base(t.target), done, total)
+			c.Progress(filepath.Base(t.target), done, max(total, t.length))
 		}
 		return n, err
 	}), make([]byte, 1<<20))

@@ -158,7 +158,7 @@ func (c *Client) Model(ctx context.Context, f HubFile) (string, error) {
 		file := url.URL{Path: "/" + f.repo + "/resolve/" + f.commit + "/" + part.Path}
 		err := c.download(ctx, &transfer{
 			address: endpoint() + file.EscapedPath(), target: filepath.Join(dir, path.Base(part.Path)),
-			header: c.credentials(), sha256: part.LFS.SHA256, limit: cmp.Or(part.Size, maxPartBytes),
+			header: c.credentials(), sha256: part.LFS.SHA256, length: part.Size, limit: cmp.Or(part.Size, maxPartBytes),
 		})
 		if err != nil {
 			return "", c.explain(f.repo+"/"+part.Path, err)
