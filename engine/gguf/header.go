@@ -88,7 +88,7 @@ func parseHeader(d *decoder) (*header, error) {
 		return nil, d.err
 	}
 	alignment := int64(cmp.Or(h.numbers["general.alignment"], defaultAlignment))
-	return h, h.sizeTensors(d.position+padding(d.position, alignment), d.size)
+	return h, h.sizeTensors(d.position+padding(d.position, alignment), d.size, alignment)
 }
 
 // notGGUF names what a failed download tends to leave in a model's place.
@@ -157,8 +157,9 @@ func readTensorEntry(d *decoder) tensorEntry {
 }
 
 // sizeTensors works out each tensor's size and checks that the file holds it.
-func (h *header) sizeTensors(dataStart, fileSize int64) error {
+func (h *header) sizeTensors(dataStart, fileSize, alignment int64) error {
 	slices.SortStableFunc(h.tensors, func(a, b tensorEntry) int { return cmp.Compare(a.offset, b.offset) })
+	foreign := h.foreignTypes(alignment)
 	for i := range h.tensors {
 		t := &h.tensors[i]
 		last := i == len(h.tensors)-1
@@ -166,10 +167,10 @@ func (h *header) sizeTensors(dataStart, fileSize int64) error {
 		if !last {
 			room = h.tensors[i+1].offset - t.offset
 		}
-		if block, known := blocks[t.kind]; known {
+		if block, known := blocks[t.kind]; known && !foreign[t.kind] {
 			t.Bytes, t.Type = t.elements/block.weights*block.bytes, block.name
 		} else {
-			t.Bytes = max(room, min(t.elements, 1))
+			t.Bytes, t.Type = max(room, min(t.elements, 1)), forkTypes[t.kind]
 		}
 		switch {
 		case t.Bytes <= room:
@@ -180,4 +181,18 @@ func (h *header) sizeTensors(dataStart, fileSize int64) error {
 		}
 	}
 	return nil
+}
+
+// foreignTypes returns the ids that mean another type in this file than in llama.cpp, since their tensors lie otherwise apart.
+func (h *header) foreignTypes(alignment int64) map[uint32]bool {
+	foreign := map[uint32]bool{}
+	for i := 0; i+1 < len(h.tensors); i++ {
+		t := h.tensors[i]
+		if block, known := blocks[t.kind]; known && t.kind >= firstSharedType {
+			if spare := h.tensors[i+1].offset - t.offset - t.elements/block.weights*block.bytes; spare < 0 || spare >= alignment {
+				foreign[t.kind] = true
+			}
+		}
+	}
+	return foreign
 }

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io/fs"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -19,7 +20,7 @@ type Model struct {
 	Arch      string
 	Name      string
 	SizeLabel string // such as "8B"
-	Quant     string // as llama-quantize names it, such as "Q4_K_M"; "" if absent or unknown
+	Quant     string // as llama-quantize names it, such as "Q4_K_M"; "TYPE57" after a tensor type with no name; or else ""
 
 	Layers         int
 	TrainedContext int
@@ -36,13 +37,23 @@ type Model struct {
 	endIDs []int
 }
 
-// Generates reports whether the file is a whole model that writes text, and not a projector, a bare vocabulary or an embedder.
+// Generates reports whether the file is a whole model that writes text, and not a projector, a bare vocabulary, an embedder or a draft head.
 func (m *Model) Generates() bool {
-	return m.Layers > 0 && len(m.Tokens) > 0 && len(m.Tensors) > 0 && !strings.Contains(m.Arch, "bert")
+	return m.Layers > 0 && len(m.Tokens) > 0 && len(m.Tensors) > 0 && !strings.Contains(m.Arch, "bert") && !m.isDraftHead()
 }
 
-// Tensor is one tensor's name and size on disk. For a type newer than this
-// package, Bytes is the distance to the next tensor and so includes padding.
+var draftArch = regexp.MustCompile(`^(eagle|dflash|dspark)|[-_](assistant|mtp|draft)$`)
+
+// isDraftHead reports whether the file runs only beside its model. It has an architecture of its own, or the model's without the first layers.
+func (m *Model) isDraftHead() bool {
+	has := func(prefix string) bool {
+		return slices.ContainsFunc(m.Tensors, func(t Tensor) bool { return strings.HasPrefix(t.Name, prefix) })
+	}
+	return draftArch.MatchString(m.Arch) || has("blk.") && !has("blk.0.")
+}
+
+// Tensor is one tensor's name and size on disk. For a fork's type, or one newer than
+// this package, Bytes is the distance to the next tensor and so includes padding.
 type Tensor struct {
 	Name  string
 	Bytes int64
@@ -65,7 +76,7 @@ func Open(path string) (*Model, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	m := describe(first)
+	m, parts := describe(first), []*header{first}
 	m.add(path, first)
 	for i := 1; i < len(files); i++ {
 		part, err := readHeader(files[i])
@@ -79,10 +90,12 @@ func Open(path string) (*Model, error) {
 			return nil, fmt.Errorf("%s: its header says that it is not part %d of %d", files[i], i+1, len(files))
 		}
 		m.add(files[i], part)
+		parts = append(parts, part)
 	}
 	if want := first.numbers["split.tensors.count"]; len(files) > 1 && want != 0 && want != len(m.Tensors) {
 		return nil, fmt.Errorf("%s: the parts hold %d tensors where the first lists %d; they come from different splits", path, len(m.Tensors), want)
 	}
+	m.Quant = nameQuant(parts)
 	return m, nil
 }
 
@@ -98,9 +111,6 @@ func describe(h *header) *Model {
 		Template:       h.texts["tokenizer.chat_template"],
 		Tokens:         h.tokens,
 		TokenTypes:     h.tokenTypes,
-	}
-	if fileType, ok := h.numbers["general.file_type"]; ok {
-		m.Quant = quantNames[fileType]
 	}
 	for _, kind := range []string{"eos", "eot", "eom"} {
 		if id, ok := h.numbers["tokenizer.ggml."+kind+"_token_id"]; ok {
