@@ -27,6 +27,8 @@ var (
 	projectorFile = regexp.MustCompile(`(?i)mmproj[^/]*$`)
 	// Importance matrices and draft heads are GGUF files too.
 	companionFile = regexp.MustCompile(`(?i)(^|/)(mtp-[^/]*|imatrix[^/]*|[^/]*[-._]imatrix\.gguf)$`)
+	// Whole models that have such a head are often named with MTP in capitals.
+	draftFile = regexp.MustCompile(`(mtp|(?i:eagle3|dflash|dspark))-[^/]*$`)
 )
 
 // choose lists the model's repository, and writes its name and quants back. key is the one at fault.
@@ -45,7 +47,7 @@ func (p *Plan) choose(ctx context.Context, spec *ModelSpec) (c *choice, key stri
 		}
 		return projectorFile.MatchString(f.Path) || companionFile.MatchString(f.Path)
 	})
-	switch {
+	switch models = withoutDrafts(models); {
 	case len(models) == 0 && spec.HFFile != "" && len(listed) > 0:
 		return nil, "hf_file", unknownName("file", spec.HFFile, hubPaths(listed))
 	case len(models) == 0:
@@ -54,13 +56,21 @@ func (p *Plan) choose(ctx context.Context, spec *ModelSpec) (c *choice, key stri
 	c = &choice{}
 	if len(quants) == 0 {
 		c.files = []fetch.HubFile{models[max(0, slices.IndexFunc(models, hasQuant(asListed(models, defaultQuant))))]}
-	} else if spec.Quants, err = c.addQuants(models, quants); err != nil {
+	} else if spec.Quants, err = c.addQuants(models, quants, spec.HFFile != ""); err != nil {
 		return nil, key, fmt.Errorf("%s %w", spec.HF, err)
 	}
 	name, _ := describeFile(c.files[0].Path, "")
 	spec.Name, spec.Fetched, spec.FetchedMMProj = cmp.Or(spec.Name, name), nil, ""
 	c.projector = chooseProjector(listed, filledIn(spec.MMProj))
 	return c, "", nil
+}
+
+// withoutDrafts leaves out the files that are named as draft heads. If all are, that is just the model's name.
+func withoutDrafts(files []fetch.HubFile) []fetch.HubFile {
+	if rest := slices.DeleteFunc(slices.Clone(files), func(f fetch.HubFile) bool { return draftFile.MatchString(f.Path) }); len(rest) > 0 {
+		return rest
+	}
+	return files
 }
 
 // readRepo takes any quant off the repository's name, and returns the quants asked for and the key that gave them.
@@ -120,10 +130,11 @@ func asListed(models []fetch.HubFile, quant string) string {
 }
 
 // addQuants adds the file of each quant, or one to make it from, and returns the quants as the repository names them.
-func (c *choice) addQuants(models []fetch.HubFile, written []string) (quants []string, err error) {
+// From a file that the plan named, any quant may be made that the build turns out to offer.
+func (c *choice) addQuants(models []fetch.HubFile, written []string, named bool) (quants []string, err error) {
 	for _, quant := range written {
 		quant = asListed(models, strings.ToUpper(strings.TrimSpace(quant)))
-		f, err := fileFor(models, quant)
+		f, err := fileFor(models, quant, named || madeQuant.MatchString(quant))
 		if err != nil {
 			return nil, err
 		}
@@ -134,12 +145,12 @@ func (c *choice) addQuants(models []fetch.HubFile, written []string) (quants []s
 	return quants, nil
 }
 
-// madeQuant is the form of llama-quantize's types. A slip must not cost the download of the largest file.
-var madeQuant = regexp.MustCompile(`^([IT]?Q\d_(\d|K(_[SML])?|X{0,2}S|M|NL)|B?F16|F32|MXFP4_MOE)$`)
+// madeQuant is the form of llama-quantize's types, the fork's too. A slip must not cost the download of the largest file.
+var madeQuant = regexp.MustCompile(`^([IT]?Q\d_(\d|K(_[SML])?|X{0,2}S|M|NL)|IQ\d_(KSS?|K[TL]|BN)|Q8_KV|B?F16|F32|F8_E\dM\d|MXFP4(_MOE)?)(_R\d+)?$`)
 
-func fileFor(models []fetch.HubFile, quant string) (fetch.HubFile, error) {
+func fileFor(models []fetch.HubFile, quant string, makeable bool) (fetch.HubFile, error) {
 	sources := []string{quant}
-	if madeQuant.MatchString(quant) {
+	if makeable {
 		sources = append(sources, unquantized...)
 	}
 	for _, source := range sources {
@@ -152,7 +163,7 @@ func fileFor(models []fetch.HubFile, quant string) (fetch.HubFile, error) {
 			return found[0], nil
 		}
 	}
-	return fetch.HubFile{}, fmt.Errorf("has no %s file, and none can be made; choose from %s", quant, strings.Join(hubPaths(models), ", "))
+	return fetch.HubFile{}, fmt.Errorf("has no %s file, and none can be made; choose from %s, or name an unquantized one with hf_file (-hff) to make it from", quant, strings.Join(hubPaths(models), ", "))
 }
 
 // chooseProjector returns the repository's projector that written names, or its usual one. Any other name is a local file's.
