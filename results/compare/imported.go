@@ -130,9 +130,9 @@ func relax(points []*point, by string) {
 		// The default depends on the machine.
 		{"threads", always},
 		// The defaults moved, and these change only how the model loads.
-		{"mmap", always}, {"direct_io", always},
+		{"load_mode", always}, {"mmap", always}, {"direct_io", always},
 		// llama-bench's files do not record these.
-		{"ctx", always}, {"numa", always}, {"prio", always},
+		{"ctx", always}, {"numa", always}, {"prio", always}, {"lazy_mode", always}, {"repack", always},
 		// The default moved from off to auto.
 		{"flash_attn", func(p *point) bool { return p.axes["flash_attn"] == "auto" }},
 		{axisNGL, offloadsAll},

@@ -74,3 +74,14 @@ func TestModelsOfAnotherSizeGetANote(t *testing.T) {
 		}
 	}
 }
+
+func TestALoadModePairsWithTheFileOfEitherEra(t *testing.T) {
+	modes := ownRun(cell("mine", 512, 100, 10, "load_mode=none"), cell("mine", 512, 200, 10, "load_mode=mmap"))
+	for header, values := range map[string][2]string{"use_mmap": {"0", "1"}, "load_mode": {"none", "mmap"}} {
+		file := strings.Replace(csvHeader, "use_mmap", header, 1) +
+			csvModel + "4,99,0," + values[0] + ",512,0,110,1\n" + csvModel + "4,99,0," + values[1] + ",512,0,240,1\n"
+		if got := outline(mustCompare(t, Options{}, modes, imported(t, file))); got != "A B; pp 1.10; tg -; pp 1.20; tg -" {
+			t.Errorf("with %s: %s", header, got)
+		}
+	}
+}

@@ -112,7 +112,7 @@ func (r record) stack(backends []string) results.Stack {
 	return s
 }
 
-var quantPattern = regexp.MustCompile(`(?i)^(.*?)\s+(?:(?:all|mostly)\s+)?((?:[IT]?Q\d|B?F\d\d|[MN][XV]FP\d)\w*)(?:\s+-\s+([SML])[a-z]+)?(?:[\s,].*)?$`)
+var quantPattern = regexp.MustCompile(`(?i)^(.*?)\s+(?:(?:all|mostly)\s+)?((?:[IT]?Q\d|B?F\d\d|F8_|[MN][XV]FP\d)\w*)(?:\s+-\s+([SML])[a-z]+)?(?:[\s,].*)?$`)
 
 // splitType turns "llama 7B mostly Q4_K - Medium" into "llama 7B" and "Q4_K_M".
 func splitType(modelType string) (name, quant string) {
@@ -211,7 +211,7 @@ func tellApart(cells []results.Cell, records []record) {
 		}
 		for name, value := range r.values {
 			if other, ok := first[id].values[name]; ok && other != value && !slices.Contains(measured, name) {
-				telling[name] = name == "load_mode" || !slices.ContainsFunc(fields, func(f Field) bool { return f.Name == name })
+				telling[name] = name == loadMode || !slices.ContainsFunc(fields, func(f Field) bool { return f.Name == name })
 			}
 		}
 	}

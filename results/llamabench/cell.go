@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -129,11 +130,9 @@ func (r record) options() map[string]string {
 		options["ubatch"] = options["batch"]
 		delete(options, "batch")
 	}
-	switch cmp.Or(r.values["load_mode"], r.values["lm"]) {
-	case "none", "mlock":
-		options["mmap"] = "off"
-	case "dio":
-		options["direct_io"] = "on"
+	if mode := r.values[loadMode]; mode != "" {
+		options[loadMode] = mode
+		maps.Copy(options, loadSwitches[mode])
 	}
 	return options
 }

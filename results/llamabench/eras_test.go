@@ -28,6 +28,12 @@ func TestFilesOfEachEra(t *testing.T) {
 			"ddd444444/owl ?B/IQ3_XXS/flash_attn=on/mmap=off/d8192/p0/g64 unchecked tg=17.25±0.125",
 			`build "10300 (ddd444444)" on [ROCm], GPUs: 1`,
 		},
+		"2026-modes.md": {
+			"888bbbbbb/owl 8B/F8_E4M3/load_mode=auto/d0/p0/g64 unchecked tg=40.5±0.25",
+			"888bbbbbb/owl 8B/F8_E4M3/load_mode=mmap+mlock/d0/p0/g64 unchecked tg=41.5±0.25",
+			"888bbbbbb/owl 8B/F8_E4M3/direct_io=on/load_mode=dio/d0/p0/g64 unchecked tg=42.5±0.25",
+			`build "12400 (888bbbbbb)" on [CUDA], GPUs: 0`,
+		},
 		"2026-no-gpu.sql": {
 			"eee5555/wren ?B/F32/d0/p16/g0 unchecked pp=800.5±40", `build "1 (eee5555)" on [Vulkan], GPUs: 0`,
 			"llama-bench names the Vulkan backend but no GPU, so this probably ran on the CPU.",

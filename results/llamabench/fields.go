@@ -79,7 +79,7 @@ var fields = []Field{
 	{Name: "stddev_ns", Kind: Int},
 	{Name: "avg_ts", Kind: Real},
 	{Name: "stddev_ts", Kind: Real},
-	{Name: "load_mode"},
+	{Name: loadMode, Heading: "lm"},
 	{Name: "verdict"},
 }
 
@@ -159,6 +159,7 @@ func Departures(c *results.Cell) map[string]string {
 			settings[f.Setting] = value
 		}
 	}
+	maps.Copy(settings, loadSwitches[statedLoadMode(c)])
 	delete(settings, "ngl")
 	return settings
 }

@@ -61,7 +61,7 @@ func Rows(run *results.Run) []Row {
 	together := slices.ContainsFunc(run.Cells, func(c results.Cell) bool {
 		return c.PG != nil || c.Case == "" && (c.Prompt == 0 || c.Gen == 0)
 	})
-	pinned := pinnedOptions(run)
+	pinned, all := pinnedOptions(run), fullOffload(run.Builds)
 	models := map[[2]string]results.Model{}
 	for _, m := range run.Models {
 		models[[2]string{m.Name, m.Quant}] = m
@@ -74,7 +74,7 @@ func Rows(run *results.Run) []Row {
 			if c.Case != "" || r.Speed == nil && c.SpeedCounts() {
 				continue // It is none of llama-bench's tests.
 			}
-			r.Values = settingValues(c, model, pinned[c.Build])
+			r.Values = settingValues(c, model, pinned[c.Build], all)
 			maps.Copy(r.Values, builds[c.Build])
 			r.describe(model, cmp.Or(c.Time, run.Started))
 			r.summarize(run.Imported)
@@ -123,7 +123,7 @@ func pinnedOptions(run *results.Run) map[string]map[string]string {
 	return pinned
 }
 
-func settingValues(c *results.Cell, model results.Model, pinned map[string]string) map[string]string {
+func settingValues(c *results.Cell, model results.Model, pinned map[string]string, all string) map[string]string {
 	var options map[string]string
 	if c.Engine != nil {
 		options = c.Engine.Options
@@ -138,18 +138,11 @@ func settingValues(c *results.Cell, model results.Model, pinned map[string]strin
 			values[f.Name] = f.fromPlan(value)
 		}
 	}
-	switch {
-	case values["use_direct_io"] == "1":
-		values["load_mode"] = "dio"
-	case values["use_mmap"] == "0":
-		values["load_mode"] = "none"
-	default:
-		values["load_mode"] = "auto"
-	}
+	addLoadMode(values, c)
 	values["n_gpu_layers"] = cmp.Or(options["ngl"], strconv.Itoa(c.NGL))
 	// An offload of everything is spelled as llama-bench's default, so that other tools join the rows.
 	if asked := c.Settings["ngl"]; (asked == "" || asked == "all") && model.Layers > 0 && model.Layers <= min(c.NGL, 99) {
-		values["n_gpu_layers"] = "99"
+		values["n_gpu_layers"] = all
 	}
 	return values
 }
@@ -195,19 +188,13 @@ func (r *Row) summarize(imported bool) {
 	r.Values["avg_ts"], r.Values["stddev_ts"] = fmt.Sprintf("%f", speed), fmt.Sprintf("%f", spread)
 }
 
-var (
-	versionPattern = regexp.MustCompile(`(\d+) \(([\w.-]+)\)`)
-	notInCommit    = regexp.MustCompile(`[^\w.-]`)
-)
+var notInCommit = regexp.MustCompile(`[^\w.-]`)
 
 func buildValues(run *results.Run) map[string]map[string]string {
 	values := map[string]map[string]string{}
 	commits := commits(run.Builds)
 	for i, b := range run.Builds {
-		number := "0"
-		if m := versionPattern.FindStringSubmatch(b.Stack.Version); m != nil {
-			number = m[1]
-		}
+		number, _ := parseVersion(b.Stack.Version)
 		var gpus []string
 		for _, d := range b.Stack.Devices {
 			gpus = append(gpus, d.Description)
@@ -232,10 +219,7 @@ func commits(builds []results.Build) []string {
 	var stated, names []string
 	shortest, longest := 40, 0
 	for i, b := range builds {
-		commit := ""
-		if m := versionPattern.FindStringSubmatch(b.Stack.Version); m != nil {
-			commit = m[2]
-		}
+		_, commit := parseVersion(b.Stack.Version)
 		name := strings.TrimRight(notInCommit.ReplaceAllString(b.Name, "-"), "_")
 		for slices.Contains(names, name) {
 			name += "-" + strconv.Itoa(i+1)

@@ -1,7 +1,10 @@
 package llamabench
 
 import (
+	"fmt"
+	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/llamaqual/llamaqual/results"
@@ -72,5 +75,52 @@ func TestWhatIsNoTestIsLeftOut(t *testing.T) {
 	run := &results.Run{Cells: []results.Cell{{Case: "mine", Gen: 64}, {Prompt: 8, Gen: 1, PP: results.Summarize([]float64{1})}}}
 	if run.Judge(); len(Rows(run)) != 1 || Rows(run)[0].Test() != "pp8" {
 		t.Errorf("got %+v", Rows(run))
+	}
+}
+
+// exported returns some fields of the one row that a cell with the settings gives, on the first of the builds.
+func exported(settings map[string]string, versions []string, names ...string) string {
+	run := &results.Run{Cells: []results.Cell{{Build: "0", Prompt: 8, NGL: 3, Settings: settings, Verdict: results.Crash}}}
+	run.Models = []results.Model{{Layers: 3}}
+	for i, version := range versions {
+		run.Builds = append(run.Builds, results.Build{Name: fmt.Sprint(i), Stack: results.Stack{Version: version}})
+	}
+	var values []string
+	for _, name := range names {
+		values = append(values, Rows(run)[0].Values[name])
+	}
+	return strings.Join(values, " ")
+}
+
+func TestEitherFormOfVersionIsExported(t *testing.T) {
+	const older, newer = "9222 (abc1234)", "1.1.0-dev (build 10470, commit 34af94cd9)"
+	for want, versions := range map[string][]string{
+		"9222 abc1234 99": {older}, "10470 34af94cd9 -1": {newer}, "10470 34af94cd9 99": {newer, older}, "0 0 99": {"2.0"},
+	} {
+		if got := exported(nil, versions, "build_number", "build_commit", "n_gpu_layers"); got != want {
+			t.Errorf("%q gave %q, want %q", versions, got, want)
+		}
+	}
+	r := rand.New(rand.NewPCG(8, 8))
+	for range 200 {
+		number, commit := fmt.Sprint(r.IntN(1<<r.IntN(20))), fmt.Sprintf("%07x", r.Uint32())
+		release := fmt.Sprintf("%d.%d.%d%s", r.IntN(3), r.IntN(30), r.IntN(30), []string{"", "-dev", "-rc1"}[r.IntN(3)])
+		for _, version := range []string{number + " (" + commit + ")", release + " (build " + number + ", commit " + commit + ")"} {
+			if n, c := parseVersion(version); n != number || c != commit {
+				t.Fatalf("%q gave %s and %s", version, n, c)
+			}
+		}
+	}
+}
+
+func TestLoadModeAgreesWithTheOlderFields(t *testing.T) {
+	for setting, want := range map[string]string{
+		"ubatch=64": "auto 1 0", "mmap=on": "mmap 1 0", "mmap=off": "none 0 0", "direct_io=on": "dio 1 1",
+		"load_mode=none": "none 0 0", "load_mode=mlock": "mlock 0 0", "load_mode=dio": "dio 1 1", "load_mode=mmap+mlock": "mmap+mlock 1 0",
+	} {
+		name, value, _ := strings.Cut(setting, "=")
+		if got := exported(map[string]string{name: value}, nil, "load_mode", "use_mmap", "use_direct_io"); got != want {
+			t.Errorf("%s gave %q, want %q", setting, got, want)
+		}
 	}
 }

@@ -23,7 +23,7 @@ var benchColumns = []benchColumn{
 	{"n_gpu_layers", 3}, {"n_cpu_moe", 10}, {"n_threads", 7}, {"cpu_mask", -10}, {"cpu_strict", 10}, {"poll", 10},
 	{"n_batch", 7}, {"n_ubatch", 8}, {"type_k", 6}, {"type_v", 6}, {"main_gpu", 10}, {"split_mode", 6},
 	{"no_kv_offload", 13}, {"flash_attn", 2}, {"devices", -12}, {"tensor_split", -12}, {"tensor_buft_overrides", -21},
-	{"use_mmap", 4}, {"use_direct_io", 3}, {"embeddings", 10}, {"no_op_offload", 4}, {"no_host", 4},
+	{"use_mmap", 4}, {"use_direct_io", 3}, {"load_mode", 10}, {"embeddings", 10}, {"no_op_offload", 4}, {"no_host", 4},
 	{"fit_target", 10}, {"fit_min_ctx", 11}, {"test", 15}, {"t/s", 20}, {"verdict", -9},
 }
 
@@ -54,7 +54,7 @@ func benchTable(rows []llamabench.Row) string {
 	lines := make([]string, 2+len(rows))
 	for _, col := range benchColumns {
 		f := fields[col.name]
-		if f.Setting != "" && !benchShows(f, rows) {
+		if f.Setting != "" && !benchShows(f, rows) || f.Name == "load_mode" && !slices.ContainsFunc(rows, asksLoadMode) {
 			continue
 		}
 		lines[0] += fmt.Sprintf("| %*s ", col.width, cmp.Or(f.Heading, col.name))
@@ -88,6 +88,9 @@ func benchShows(f llamabench.Field, rows []llamabench.Row) bool {
 		return known && value != f.Default && (asked || !chosen)
 	})
 }
+
+// asksLoadMode is false where the columns for mmap and direct I/O say it all.
+func asksLoadMode(r llamabench.Row) bool { return r.Cell.Settings["load_mode"] != "" }
 
 func benchValue(row llamabench.Row, name string) string {
 	n, _ := strconv.ParseFloat(row.Values[name], 64)

@@ -43,6 +43,7 @@ build: release (7001)
 	mustHave(t, written(t, run, "llama-bench-md"),
 		"| backend | n_cpu_moe | threads | cpu_mask | cpu_strict | poll | n_batch | n_ubatch | type_k | type_v | main_gpu | sm | nkvo | fa | dev | ts | ot | mmap | dio | nopo | noh | test |",
 		"| CPU | 2 | 1 | 0x1 | 1 | 10 | 64 | 32 | q8_0 | q8_0 | 1 | none | 1 | 1 | none | 3.00/1.00 | a=CPU;b=CPU | 0 | 1 | 1 | 1 | pp512 |")
+	mustHave(t, written(t, benchRun(map[string]string{"load_mode": "mmap+mlock"}), "llama-bench-md"), "| ngl | lm | test |", "| 99 | mmap+mlock | pp512 |")
 }
 
 func TestBenchFieldsAreThoseOfBuild9222(t *testing.T) {
