@@ -16,6 +16,8 @@ import (
 type Reply struct {
 	// Text is the content, after any reasoning. Control tokens do not show in it.
 	Text string `json:"text"`
+	// Thought is set if the server told some of Text apart as reasoning.
+	Thought bool `json:"thought,omitempty"`
 	// Tokens lacks those that ended in mid-character if the reply was streamed or a chat. A fork may leave out more.
 	Tokens []int `json:"tokens"`
 	// Steps holds the odds at each token, if asked for, with the same gaps.
@@ -119,6 +121,7 @@ func (r *Reply) add(c chunk) error {
 	for _, choice := range c.Choices {
 		if choice.Message.Reasoning != "" {
 			r.Text += choice.Message.Reasoning + "\n\n"
+			r.Thought = true
 		}
 		r.Text += choice.Text + choice.Message.Content
 		for _, call := range choice.Message.ToolCalls {

@@ -27,6 +27,9 @@ func Symptoms(x *Exchange, reply engine.Reply, model *gguf.Model) []Symptom {
 	if len(symptoms) == 0 {
 		symptoms = inText(x, reply)
 	}
+	if x.RanOutThinking(reply) {
+		return symptoms
+	}
 	return append(symptoms, missed(x, reply)...)
 }
 

@@ -29,9 +29,18 @@ func (h *hearing) weighText() {
 	if i := slices.IndexFunc(h.Exchanges, unweighedSlip); i >= 0 {
 		h.note("a slip in a recital was not weighed, as %s", h.Exchanges[i].Unasked)
 	}
+	if i := slices.IndexFunc(h.Exchanges, unweighedThinking); i >= 0 {
+		h.note("the model spent its %s reply on thinking, so that was checked only for garbage", h.Exchanges[i].Name)
+	}
 }
 
-func unweighedSlip(x *check.Exchange) bool { return x.Slipped() && x.Unasked != "" }
+func unweighedSlip(x *check.Exchange) bool {
+	return x.Slipped() && x.Unasked != "" && !x.RanOutThinking(*x.Reply)
+}
+
+func unweighedThinking(x *check.Exchange) bool {
+	return x.Reply != nil && x.RanOutThinking(*x.Reply) && x.Opinion == nil && (x.Slipped() || x.Expect != nil && !x.Expect.MatchString(x.Reply.Text))
+}
 
 // rulings returns the findings on a cell's output: those that stand, and those that await the reference.
 func rulings(e *evidence.Cell) (settled, open []results.Finding) {

@@ -17,7 +17,7 @@ func KeepEditions(models []*target.Model, runs ...*Run) {
 				continue
 			}
 			i := slices.IndexFunc(run.Cells, func(c results.Cell) bool {
-				return c.Model == m.Name && c.Quant == m.Quant && (c.PP != nil || c.TG != nil)
+				return c.Model == m.Name && c.Quant == m.Quant && (c.PP != nil || c.TG != nil || c.Recital > 0)
 			})
 			if i >= 0 {
 				m.Edition = min(recital.Edition(run.Cells[i].Recital), recital.Latest(m.GGUF))

@@ -14,7 +14,7 @@ import (
 func (p Past) Notes(set *target.Set) (notes []string) {
 	var older []string
 	for _, m := range set.Models {
-		if m.Edition != recital.Latest(m.GGUF) && !slices.Contains(older, m.Name) {
+		if m.Edition < min(recital.Stories, recital.Latest(m.GGUF)) && !slices.Contains(older, m.Name) {
 			older = append(older, m.Name)
 		}
 	}

@@ -7,13 +7,10 @@ package recital
 
 import (
 	"context"
-	"errors"
 	"math"
 	"slices"
-	"strings"
 
 	"github.com/llamaqual/llamaqual/engine"
-	"github.com/llamaqual/llamaqual/engine/cache"
 	"github.com/llamaqual/llamaqual/engine/gguf"
 	"github.com/llamaqual/llamaqual/engine/probe"
 )
@@ -35,14 +32,17 @@ const (
 	Nonsense Edition = iota
 	// Stories are numbered, varied sentences, planted so that a small model too can find them.
 	Stories
+	// Answers are Stories whose reply starts where the template starts an answer, past any thinking.
+	// Only a model whose prompts differ for it has this edition: see [Book.Edition].
+	Answers
 )
 
-// Latest returns the edition for a new run of the model. The probe's passages have had only one.
+// Latest returns the newest edition that a run may have for the model. The probe's passages have had only one.
 func Latest(model *gguf.Model) Edition {
 	if probe.Is(model) {
 		return Nonsense
 	}
-	return Stories
+	return Answers
 }
 
 // A model of under smallModel parameters does not find a passage that lies more than
@@ -57,6 +57,8 @@ type Book struct {
 	// coded is set for the probe, which needs passages of its own kind.
 	coded   bool
 	edition Edition
+	// thinks is set if the prompts leave the model in its thinking, as their edition is older than Answers.
+	thinks bool
 	// reach is how far back a passage may lie, in tokens.
 	reach int
 	// twice has a passage planted two times in a row, where there is room.
@@ -79,13 +81,13 @@ const (
 
 // NewBook prepares the prompts of the model with the given hash.
 func NewBook(ctx context.Context, t Tokenizer, model *gguf.Model, hash string, edition Edition) (*Book, error) {
-	b := &Book{coded: probe.Is(model), edition: edition, reach: math.MaxInt}
-	frame, err := findFrame(ctx, t, model, hash)
+	b := &Book{coded: probe.Is(model), edition: min(edition, Stories), reach: math.MaxInt}
+	frame, err := b.chooseFrame(ctx, t, model, hash, edition)
 	if err != nil {
 		return nil, err
 	}
 	before, after, ask := "\n\nPassage:\n", "\n\n", instruction
-	if b.landmarkText = wordPassage(newDice(-1), landmarkTokens); edition == Stories {
+	if b.landmarkText = wordPassage(newDice(-1), landmarkTokens); edition >= Stories {
 		b.landmarkText = storyPassage(newDice(-1), landmarkTokens, storySentences[:landmarkSentences])
 		if model.Params < smallModel {
 			b.reach, b.twice = smallReach, true
@@ -116,44 +118,26 @@ func NewBook(ctx context.Context, t Tokenizer, model *gguf.Model, hash string, e
 	return b, nil
 }
 
-// A frame is what a chat template puts before a user's turn, and between it and the reply's first word.
-type frame struct{ Head, Tail string }
-
-// findFrame keeps the first frame that it sees for a model: templates print
-// today's date, and builds render them differently.
-func findFrame(ctx context.Context, t Tokenizer, model *gguf.Model, hash string) (frame, error) {
-	if model.Template == "" || probe.Is(model) {
-		return frame{}, nil
+// chooseFrame returns the model's frame in the given edition, or in Stories where that has the same.
+func (b *Book) chooseFrame(ctx context.Context, t Tokenizer, model *gguf.Model, hash string, edition Edition) (frame, error) {
+	f, err := findFrame(ctx, t, model, hash)
+	if err != nil || f.Tail == "" {
+		return f, err
 	}
-	f, err := cache.Value("frames", cache.Key(hash), func() (frame, error) {
-		const marker = "LLAMAQUALMARKER"
-		prompt, err := t.ApplyTemplate(ctx, []engine.Message{{Role: "user", Content: marker}}, false)
-		head, tail, found := strings.Cut(prompt, marker)
-		if !found {
-			return frame{}, err
-		}
-		return frame{head, skipThinking(tail, model.Template)}, err
-	})
-	if failure := (*engine.Failure)(nil); errors.As(err, &failure) && failure.Kind == engine.BadReply {
-		return frame{}, nil // The chat workload will report a template that does not work.
+	tail, err := findAnswerTail(ctx, t, model.Template, hash)
+	if tail != "" && edition >= Answers {
+		f.Tail, b.edition = tail, Answers
+	} else {
+		b.thinks = tail != ""
 	}
 	return f, err
 }
 
-// skipThinking extends the start of a reply past an empty thinking block, where the template left that to the model.
-func skipThinking(tail, template string) string {
-	switch {
-	case strings.Contains(tail, "</think>"):
-		return tail
-	case strings.HasSuffix(strings.TrimSpace(tail), "<think>"):
-		return tail + "\n</think>\n\n"
-	case strings.Contains(template, "<think>") && strings.Contains(template, "enable_thinking"):
-		return tail + "<think>\n\n</think>\n\n"
-	case strings.HasSuffix(tail, "<|start|>assistant") && strings.Contains(template, "<|channel|>"):
-		return tail + "<|channel|>final<|message|>"
-	}
-	return tail
-}
+// Edition returns the first edition that has this book's prompts.
+func (b *Book) Edition() Edition { return b.edition }
+
+// LeavesThinking reports whether the latest edition would start the model's replies better than this book does.
+func (b *Book) LeavesThinking() bool { return b.thinks }
 
 var errNoTokens = &engine.Failure{Kind: engine.BadReply, Cause: "the engine's tokenizer gave too few tokens for plain text"}
 
@@ -177,7 +161,7 @@ func (b *Book) passage(ctx context.Context, t Tokenizer, d dice, n int) ([]int, 
 	switch {
 	case b.coded:
 		text = codePassage(d, n, b.landmarkText)
-	case b.edition == Stories:
+	case b.edition >= Stories:
 		text = storyPassage(d, n, storySentences[landmarkSentences:])
 	default:
 		text = wordPassage(d, n)

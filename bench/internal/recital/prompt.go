@@ -133,7 +133,7 @@ func (b *Book) body(ctx context.Context, t Tokenizer, s Spec, n int, before, aft
 // answer, and that lead into the answer at the given token.
 func (b *Book) Recue(ctx context.Context, t Tokenizer, p Prompt, at, n int) ([]int, error) {
 	cue := p.passage[at : at+cueTokens]
-	if b.edition == Stories {
+	if b.edition >= Stories {
 		cue = p.passage[max(0, at+cueTokens-sentenceTokens) : at+cueTokens]
 	}
 	filler, err := b.fill(ctx, t, 64*at%1024, max(0, n-len(b.after)-len(b.ask)-len(b.tail)-len(cue)))

@@ -32,7 +32,11 @@ func (byteTokens) Detokenize(_ context.Context, tokens []int) (string, error) {
 }
 
 func (byteTokens) ApplyTemplate(_ context.Context, m []engine.Message, _ bool) (string, error) {
-	return "<user>" + m[0].Content + "<reply>", nil
+	prompt := "<user>" + m[0].Content + "<reply>"
+	if len(m) > 1 {
+		prompt += m[1].Content
+	}
+	return prompt, nil
 }
 
 func text(tokens []int) string {
@@ -54,7 +58,7 @@ func books(t *testing.T) (coded, chat, stories *Book) {
 		chat, err = NewBook(t.Context(), byteTokens{}, &gguf.Model{Template: "some"}, "b", Nonsense)
 	}
 	if err == nil {
-		stories, err = NewBook(t.Context(), byteTokens{}, &gguf.Model{Template: "some"}, "b", Stories)
+		stories, err = NewBook(t.Context(), byteTokens{}, &gguf.Model{Template: "some"}, "b", Answers)
 	}
 	if err != nil {
 		t.Fatal(err)
@@ -161,20 +165,6 @@ func TestRagged(t *testing.T) {
 		n, ubatch := 3+random.IntN(9000), 4<<random.IntN(10)
 		if got := Ragged(n, ubatch); got%2 == 0 || got >= n || n-got > ubatch/2+3 || got > ubatch && got%ubatch < min(ubatch/2, 65) {
 			t.Fatalf("Ragged(%d, %d) is %d", n, ubatch, got)
-		}
-	}
-}
-
-func TestSkipThinking(t *testing.T) {
-	for _, test := range []struct{ tail, template, added string }{
-		{"assistant\n", "plain", ""},
-		{"assistant\n<think>\n", "<think>", "\n</think>\n\n"},
-		{"assistant\n<think>\n\n</think>\n\n", "<think> enable_thinking", ""},
-		{"assistant\n", "<think> enable_thinking", "<think>\n\n</think>\n\n"},
-		{"<|end|><|start|>assistant", "<|channel|>", "<|channel|>final<|message|>"},
-	} {
-		if got := skipThinking(test.tail, test.template); got != test.tail+test.added {
-			t.Errorf("%+v gave %q", test, got)
 		}
 	}
 }

@@ -34,7 +34,9 @@ func Measure(ctx context.Context, s *instance.Server, c *target.Cell) error {
 		return a.ask(ctx, &check.Exchange{Name: "case", Expect: own.Expect, Own: true,
 			Request: engine.Request{Messages: own.Messages, Generate: c.Spec.Gen, Think: true}})
 	}
-	e.Record.Recital = int(c.Model.Edition)
+	if e.Record.Recital = int(c.Model.Book.Edition()); c.Model.Book.LeavesThinking() {
+		e.Note("to match the stored run, the recitals do not skip the model's thinking; a run with no stored baseline or reference does")
+	}
 	if !c.Set.Profile.WarmUp {
 		e.Note("there was no warm-up, so no ragged length and no log-probabilities were checked")
 	} else if err := WarmUp(ctx, s, c); err != nil {
