@@ -15,6 +15,9 @@ func TestTheHubFileThatIsChosen(t *testing.T) {
 		{"a-mtp-Q8_0 a-mtp-Q4_K_M", "", "a-mtp-Q4_K_M"},
 		{"a-mtp-Q4_K_M z-Q8_0", "hf_file = 'a-mtp-Q4_K_M.gguf'", "a-mtp-Q4_K_M"},
 		{"a-F16 a-IQ4_KS a-IQ4_KSS a-IQ4_KS_R4", "quants = 'iq4_ks'", "a-IQ4_KS"},
+		{"a-F16 a-BF16_R16", "quants = 'BF16_R16'", "a-BF16_R16"},
+		{"a-F16 a-MXFP4 a-MXFP4_R8", "quants = 'MXFP4_R8'", "a-MXFP4_R8"},
+		{"a-F16 a-f8_e4m3", "quants = 'F8_E4M3'", "a-f8_e4m3"},
 		{"a-F16 a-Q8_0", "quants = ['IQ4_K', 'IQ2_KT', 'Q6_0', 'Q8_KV', 'Q4_K_R4', 'BF16_R16', 'Q2_0', 'F8_E4M3']", "a-F16"},
 		{"a-F16 a-Q8_0", "quants = 'ZQ3_NEW'\nhf_file = 'a-F16.gguf'", "a-F16"},
 	} {

@@ -205,7 +205,7 @@ func glob(pattern string) ([]string, error) {
 var (
 	fileEnding = regexp.MustCompile(`(?i)(-\d{5}-of-\d{5})?\.gguf$`)
 	quantName  = regexp.MustCompile(`^\w[\w-]*$`)
-	quantLabel = regexp.MustCompile(`(?i)^(.*?)(?:^|[-._])((?:UD-)?(?:[IT]?Q\d(?:_[A-Z0-9]{1,3}){1,3}|BF16|FP?16|FP?32|MXFP4(?:_MOE)?|NVFP4))($|[-.].*)`)
+	quantLabel = regexp.MustCompile(`(?i)^(.*?)(?:^|[-._])((?:UD-)?(?:[IT]?Q\d(?:_[A-Z0-9]{1,3}){1,3}|(?:BF16|MXFP4)(?:_R\d+)?|FP?16|FP?32|F8_E\dM\d|MXFP4_MOE|NVFP4))($|[-.].*)`)
 )
 
 // describeFile takes the quant from the file's name where it has one: Q4_K_L
