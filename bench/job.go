@@ -53,6 +53,10 @@ type Job struct {
 // stores nothing, and an error means that the plan must be corrected.
 func Prepare(ctx context.Context, m *matrix.Matrix, options Options) (_ *Job, err error) {
 	j := &Job{options: options}
+	if j.past, err = past.Load(m, options.Out); err != nil {
+		return nil, err
+	}
+	j.past.KeepLabels(m.Files)
 	if j.set, err = target.NewSet(ctx, m, options.Shard, !options.NoWarmUp); err != nil {
 		return nil, err
 	}
@@ -62,9 +66,6 @@ func Prepare(ctx context.Context, m *matrix.Matrix, options Options) (_ *Job, er
 			ids[i] = spec.ID()
 		}
 		j.options.Shard = &results.Shard{Index: shard.Index, Count: shard.Count, Plan: cache.Key(ids)}
-	}
-	if j.past, err = past.Load(m, options.Out); err != nil {
-		return nil, err
 	}
 	past.KeepEditions(j.set.Models, j.past.Last, j.past.Trusted)
 	return j, preflight.Prober{Set: j.set}.FindMakers(ctx)

@@ -114,6 +114,11 @@ func (s *Server) WholeBatches() bool {
 	return s.settings.WholeBatches && s.stateful && !s.engine.sets(checkpoints)
 }
 
+// MakesCheckpoints reports whether the engine may cut prompts to save checkpoints.
+func (s *Server) MakesCheckpoints() bool {
+	return s.stateful && s.engine.flags.has(checkpoints) && !s.WholeBatches()
+}
+
 // Body is [Request.Body] in the form that this engine takes.
 func (s *Server) Body(r Request) (path string, body map[string]any) {
 	return s.engine.dialect.body(r, s.endpoint)

@@ -37,6 +37,8 @@ type Cell struct {
 
 	// Recital is the edition of the passages that it was timed on, where 0 is the first. No speed gates across editions.
 	Recital int `json:"recital,omitempty"`
+	// WholeBatches marks a sliding-window or recurrent model that was timed without the server's checkpoints. No speed gates across that either.
+	WholeBatches bool `json:"whole_batches,omitempty"`
 
 	// Numeric is nil if the log-probabilities were not compared with the reference's.
 	Numeric *Numeric `json:"numeric,omitempty"`
@@ -61,6 +63,11 @@ type Numeric struct {
 	GenPath    *float64 `json:"gen_path,omitempty"`
 	Limit      float64  `json:"limit"`
 	Positions  int      `json:"positions"`
+}
+
+// TimedAs reports whether two cells were timed on the same passages and in the same way, so that their speeds may gate.
+func (c *Cell) TimedAs(other *Cell) bool {
+	return c.Recital == other.Recital && c.WholeBatches == other.WholeBatches
 }
 
 // Figure returns the larger of the two paths' drift.

@@ -38,7 +38,7 @@ func (c *Comparison) judge() {
 		}
 		p.entry.TurnedBad = c.holds(p) && !p.entry.NotRun && badness(verdict) > badness(p.base.standing())
 		if p.retold() {
-			p.entry.Notes = append(slices.Clone(p.entry.Notes), "It was timed on another edition of llamaqual's passages than the first column, so its speed is not held to that.")
+			p.entry.Notes = append(slices.Clone(p.entry.Notes), "It was timed "+p.otherwise()+" than the first column, so its speed is not held to that.")
 		}
 		a, b := p.base.point, p.entry.point
 		if a.model == b.model && min(a.modelBytes, b.modelBytes) > 0 && math.Abs(a.modelBytes/b.modelBytes-1) > sizeTolerance {
@@ -60,10 +60,17 @@ func (c *Comparison) holds(p pair) bool {
 	return !c.betweenRuns || p.base.point.run != p.entry.point.run
 }
 
-// retold reports whether llamaqual timed the two sides on different editions of its passages.
+// retold reports whether llamaqual timed the two sides in different ways.
 func (p pair) retold() bool {
 	a, b := p.base.point, p.entry.point
-	return p.base.Speed != nil && p.entry.Speed != nil && !a.run.Imported && !b.run.Imported && a.cell.Recital != b.cell.Recital
+	return p.base.Speed != nil && p.entry.Speed != nil && !a.run.Imported && !b.run.Imported && !a.cell.TimedAs(b.cell)
+}
+
+func (p pair) otherwise() string {
+	if p.base.point.cell.Recital != p.entry.point.cell.Recital {
+		return "on another edition of llamaqual's passages"
+	}
+	return "with another use of the server's checkpoints"
 }
 
 func (c *Comparison) change(p pair, between float64, comparisons int) *Change {

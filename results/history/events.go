@@ -79,9 +79,7 @@ func (c chronicle) record(key eventKey, at sighting, before *sighting, detail st
 			if then.Host != run.Host {
 				e.Changes = append(e.Changes, results.Difference{Fact: "host", Values: []string{then.Host, run.Host}})
 			}
-			if a, b := before.cell.Recital, at.cell.Recital; a != b && before.cell.SpeedCounts() && at.cell.SpeedCounts() {
-				e.Changes = append(e.Changes, results.Difference{Fact: "edition of the passages", Values: []string{strconv.Itoa(a), strconv.Itoa(b)}})
-			}
+			e.Changes = append(e.Changes, timingChanges(before.cell, at.cell)...)
 			e.Changes = append(e.Changes, results.DiffStacks(then.Builds[before.build].Stack, run.Builds[at.build].Stack)...)
 		}
 		c.events[key], c.Events = e, append(c.Events, e)
@@ -167,4 +165,18 @@ func (c chronicle) addSteps(t *track, metric string, comparisons int) {
 
 func foundSlower(c *results.Cell, metric string) bool {
 	return slices.ContainsFunc(c.Findings, func(f results.Finding) bool { return f.Verdict == results.Slower && f.Check == metric })
+}
+
+// timingChanges returns what llamaqual itself did differently in timing two cells.
+func timingChanges(a, b *results.Cell) (changes []results.Difference) {
+	if !a.SpeedCounts() || !b.SpeedCounts() {
+		return nil
+	}
+	if a.Recital != b.Recital {
+		changes = append(changes, results.Difference{Fact: "edition of the passages", Values: []string{strconv.Itoa(a.Recital), strconv.Itoa(b.Recital)}})
+	}
+	if a.WholeBatches != b.WholeBatches {
+		changes = append(changes, results.Difference{Fact: "timed without checkpoints", Values: []string{strconv.FormatBool(a.WholeBatches), strconv.FormatBool(b.WholeBatches)}})
+	}
+	return changes
 }

@@ -25,7 +25,7 @@ type reading struct {
 // to have lost more than the share slower, and notes on what noise could hide.
 // False alarms are controlled over the given number of comparisons. builds is as for [Counterpart].
 //
-// Nights with another edition of the passages do not count. The standard is the best level that the cell has kept up, not last night's
+// Nights that were timed in another way do not count. The standard is the best level that the cell has kept up, not last night's
 // speed, so small losses add up until they are caught. A qualified night whose
 // loss was waived, or not held to this limit, sets the standard anew.
 func JudgeSpeed(past []*results.Run, tonight *results.Cell, builds int, slower float64, comparisons int) (findings []results.Finding, notes []string) {
@@ -34,7 +34,7 @@ func JudgeSpeed(past []*results.Run, tonight *results.Cell, builds int, slower f
 		own := tonight.Speed(metric)
 		var series []reading
 		for i, c := range cells {
-			if s := countedSpeed(c, metric); s != nil && c.Recital == tonight.Recital {
+			if s := countedSpeed(c, metric); s != nil && c.TimedAs(tonight) {
 				series = append(series, reading{past[i], c, s})
 			}
 		}

@@ -16,6 +16,7 @@ import (
 	"github.com/llamaqual/llamaqual/devices"
 	"github.com/llamaqual/llamaqual/engine"
 	"github.com/llamaqual/llamaqual/engine/awake"
+	"github.com/llamaqual/llamaqual/engine/cache"
 	"github.com/llamaqual/llamaqual/results"
 )
 
@@ -93,7 +94,7 @@ func (h *Host) Open(ctx context.Context, l Launch) (*Server, error) {
 		err = cmp.Or(l.Verify(), l.Build.VerifyLibraries(libraries))
 	}
 	if m := l.Model; err == nil && m.Book == nil {
-		m.Book, err = recital.NewBook(ctx, s, m.GGUF, m.Hash, m.Edition)
+		m.Book, err = recital.NewBook(ctx, s, m.GGUF, l.modelKey(), m.Edition)
 	}
 	if err != nil {
 		s.Close()
@@ -101,6 +102,14 @@ func (h *Host) Open(ctx context.Context, l Launch) (*Server, error) {
 		return nil, cmp.Or(l.Verify(), err)
 	}
 	return s, nil
+}
+
+// modelKey stands for the model as the build's arguments make it, since they can give it another chat template.
+func (l Launch) modelKey() string {
+	if args := l.Build.Engine.Reshaping(l.Build.Args, l.Build.Env); args != nil && !l.Settings.Builtin {
+		return cache.Key(l.Model.Hash, args)
+	}
+	return l.Model.Hash
 }
 
 func (h *Host) start(ctx context.Context, s *Server) error {

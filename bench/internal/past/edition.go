@@ -5,11 +5,12 @@ import (
 
 	"github.com/llamaqual/llamaqual/bench/internal/recital"
 	"github.com/llamaqual/llamaqual/bench/internal/target"
+	"github.com/llamaqual/llamaqual/matrix"
 	"github.com/llamaqual/llamaqual/results"
 )
 
-// KeepEditions gives each model file the edition of passages that it had in the first of the runs that timed it,
-// since speeds and replies compare only within an edition. Nil runs are passed over.
+// KeepEditions gives each model file the edition of passages, and the use of checkpoints, that it had in the first of the runs
+// that timed it, since speeds and replies compare only within those. Nil runs are passed over.
 func KeepEditions(models []*target.Model, runs ...*Run) {
 	for _, m := range models {
 		for _, run := range slices.Backward(runs) {
@@ -21,6 +22,23 @@ func KeepEditions(models []*target.Model, runs ...*Run) {
 			})
 			if i >= 0 {
 				m.Edition = min(recital.Edition(run.Cells[i].Recital), recital.Latest(m.GGUF))
+				m.CutBatches = !run.Cells[i].WholeBatches
+			}
+		}
+	}
+}
+
+// KeepLabels gives a file the name and quant that it had in a run that did not know its type, so that its cells keep their ids.
+func (p Past) KeepLabels(files []*matrix.ModelFile) {
+	for _, run := range []*Run{p.Trusted, p.Last} {
+		if run == nil {
+			continue
+		}
+		for _, then := range run.Models {
+			for _, f := range files {
+				if then.Quant == "unknown" && !f.ToMake && slices.Contains(f.GGUF.Files, then.Path) {
+					f.Name, f.Quant = then.Name, then.Quant
+				}
 			}
 		}
 	}

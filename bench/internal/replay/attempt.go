@@ -121,7 +121,7 @@ func (a *attempt) size() engine.Settings {
 	}
 	s := a.cell.Sized(need)
 	if e := a.origin.Seen.Record.Engine; e != nil && !x.Workload {
-		s.Ctx = max(s.Ctx, e.Ctx)
+		s.Ctx, s.WholeBatches = max(s.Ctx, e.Ctx), a.origin.Seen.Record.WholeBatches
 	}
 	if w := workload.Named(x.Name); w != nil {
 		w.Equip(&s, a.cell.Model)

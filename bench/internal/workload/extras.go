@@ -66,8 +66,9 @@ func (w *Workload) Run(ctx context.Context, s *instance.Server, c *target.Cell, 
 	return w.run(extra{asker{s, c}, length}, ctx)
 }
 
-// Equip gives the settings the slots and the projector that the workload needs.
+// Equip gives the settings the slots and the projector that the workload needs. It is not timed, so the engine keeps its checkpoints, as people run it.
 func (w *Workload) Equip(s *engine.Settings, m *target.Model) {
+	s.WholeBatches = false
 	if w.Image {
 		s.MMProj = m.MMProj
 	}

@@ -37,6 +37,9 @@ func Measure(ctx context.Context, s *instance.Server, c *target.Cell) error {
 	if e.Record.Recital = int(c.Model.Book.Edition()); c.Model.Book.LeavesThinking() {
 		e.Note("to match the stored run, the recitals do not skip the model's thinking; a run with no stored baseline or reference does")
 	}
+	if e.Record.WholeBatches = s.WholeBatches(); c.Model.CutBatches && s.MakesCheckpoints() {
+		e.Note("to match the stored run, it was timed with the server's checkpoints, which lower pp; a run with no stored baseline or reference is not")
+	}
 	if !c.Set.Profile.WarmUp {
 		e.Note("there was no warm-up, so no ragged length and no log-probabilities were checked")
 	} else if err := WarmUp(ctx, s, c); err != nil {
