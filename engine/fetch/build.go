@@ -50,7 +50,10 @@ func label(text string) string {
 func (c *Client) Build(ctx context.Context, source, want string) (server, sha256 string, err error) {
 	name := Name(source)
 	if IsURL(source) {
-		server, sha256, err = c.remoteBuild(ctx, source, want)
+		var hashes []string
+		if server, hashes, err = c.remoteBuild(ctx, remote{name, source, want}); err == nil {
+			sha256 = hashes[0]
+		}
 		source = Redact(source)
 	} else if sha256, err = cache.Hash(source); errors.Is(err, fs.ErrNotExist) {
 		return "", "", fmt.Errorf("%s does not exist; give the path of a .zip or .tar.gz file", source)
@@ -65,35 +68,82 @@ func (c *Client) Build(ctx context.Context, source, want string) (server, sha256
 	return server, sha256, nil
 }
 
-func (c *Client) remoteBuild(ctx context.Context, address, want string) (server, sha256 string, err error) {
-	name := Name(address)
-	dir, release, err := cache.Folder(ctx, "downloads", name+"-"+cache.Key(address, want))
-	if err != nil {
-		return "", "", err
+// A remote is an archive at an address, with the hash that it must have, if that is known.
+type remote struct{ name, address, sha256 string }
+
+// remoteBuild unpacks the first archive, lays the files of any others beside its server, and returns the hash of each.
+func (c *Client) remoteBuild(ctx context.Context, archives ...remote) (server string, hashes []string, err error) {
+	var transfers []*transfer
+	for _, a := range archives {
+		dir, release, err := cache.Folder(ctx, "downloads", a.name+"-"+cache.Key(a.address, a.sha256))
+		if err != nil {
+			return "", nil, err
+		}
+		defer release()
+		t := &transfer{address: a.address, target: filepath.Join(dir, a.name), sha256: a.sha256, limit: maxArchiveBytes}
+		hash, err := c.learnHash(ctx, t)
+		if err != nil {
+			return "", nil, blame(len(transfers), t, err)
+		}
+		transfers, hashes = append(transfers, t), append(hashes, hash)
 	}
-	defer release()
-	t := &transfer{address: address, target: filepath.Join(dir, name), sha256: want, limit: maxArchiveBytes, mutable: want == ""}
-	if sha256 = want; want == "" {
-		if err := c.download(ctx, t); err != nil {
-			return "", "", err
-		}
-		if sha256, err = cache.Hash(t.target); err != nil {
-			return "", "", err
-		}
-		t.mutable = false
+	server, err = unpacked(archives[0].name, jointHash(hashes), func(dir string) error { return c.assemble(ctx, transfers, dir) })
+	return server, hashes, err
+}
+
+// learnHash downloads a file whose hash is not known, since only its content can tell whether it has been unpacked before.
+func (c *Client) learnHash(ctx context.Context, t *transfer) (string, error) {
+	if t.sha256 != "" {
+		return t.sha256, nil
 	}
-	server, err = unpacked(name, sha256, func(dir string) error {
+	t.mutable = true
+	if err := c.download(ctx, t); err != nil {
+		return "", err
+	}
+	t.mutable = false
+	return cache.Hash(t.target)
+}
+
+func jointHash(hashes []string) string {
+	if len(hashes) == 1 {
+		return hashes[0]
+	}
+	return cache.Key(hashes)
+}
+
+// blame names any archive but the first, which the caller names.
+func blame(i int, t *transfer, err error) error {
+	if i == 0 {
+		return err
+	}
+	return fmt.Errorf("its runtime %s: %w", filepath.Base(t.target), err)
+}
+
+// assemble removes no archive until all are unpacked, so that a failure costs no second download.
+func (c *Client) assemble(ctx context.Context, transfers []*transfer, dir string) (err error) {
+	for i, t := range transfers {
 		if err := c.download(ctx, t); err != nil {
-			return err
+			return blame(i, t, err)
 		}
-		err := unpackBuild(ctx, t.target, dir)
-		if err == nil && want != "" || errors.Is(err, errDamaged) {
-			// Only a sound copy of a link that can change is of further use.
+	}
+	for i, t := range transfers {
+		add := unpackBuild
+		if i > 0 {
+			add = unpackBeside
+		}
+		if err := add(ctx, t.target, dir); errors.Is(err, errDamaged) {
+			return blame(i, t, errors.Join(err, os.Remove(t.target)))
+		} else if err != nil {
+			return blame(i, t, err)
+		}
+	}
+	for _, t := range transfers {
+		if t.sha256 != "" {
+			// Only the copy of a link that can change is of further use.
 			err = errors.Join(err, os.Remove(t.target))
 		}
-		return err
-	})
-	return server, sha256, err
+	}
+	return err
 }
 
 func unpacked(name, sha256 string, create func(dir string) error) (server string, err error) {
@@ -115,18 +165,57 @@ func unpackBuild(ctx context.Context, archive, dir string) error {
 	return err
 }
 
-// findServer returns the llama-server that lies least deep.
+// unpackBeside puts the files of an archive, without their folders, beside the server in dir. None replaces one of the build's.
+func unpackBeside(ctx context.Context, archive, dir string) error {
+	server, err := findServer(dir)
+	if err != nil {
+		return err
+	}
+	apart := dir + "-runtime"
+	defer os.RemoveAll(apart)
+	if err := unpack(ctx, archive, apart, standardLimits); err != nil {
+		return err
+	}
+	return filepath.WalkDir(apart, func(path string, entry fs.DirEntry, err error) error {
+		if err != nil {
+			return err
+		}
+		return addBeside(server, path, entry.Type())
+	})
+}
+
+func addBeside(server, path string, kind fs.FileMode) error {
+	target := filepath.Join(filepath.Dir(server), filepath.Base(path))
+	if _, err := os.Lstat(target); err == nil || kind.IsDir() {
+		return nil
+	} else if kind.IsRegular() {
+		return os.Rename(path, target)
+	}
+	// A link that was moved as it is could lead out of the build.
+	link, err := os.Readlink(path)
+	if name := filepath.Base(link); err == nil && filepath.IsLocal(name) && name != "." {
+		return os.Symlink(name, target)
+	}
+	return err
+}
+
+// findServer returns the llama-server that lies least deep or, failing that, a lone llama.
 func findServer(dir string) (string, error) {
-	var server string
+	for _, name := range []string{serverName(), strings.Replace(serverName(), "-server", "", 1)} {
+		if server, err := findFile(dir, name); server != "" || err != nil {
+			return server, err
+		}
+	}
+	return "", fmt.Errorf("the archive has no %s; give a llama.cpp build for this operating system", serverName())
+}
+
+func findFile(dir, name string) (found string, err error) {
 	depth := func(path string) int { return strings.Count(path, string(filepath.Separator)) }
-	err := filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && !entry.IsDir() && entry.Name() == serverName() && (server == "" || depth(path) < depth(server)) {
-			server = path
+	err = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() && entry.Name() == name && (found == "" || depth(path) < depth(found)) {
+			found = path
 		}
 		return err
 	})
-	if err == nil && server == "" {
-		return "", fmt.Errorf("the archive has no %s; give a llama.cpp build for this operating system", serverName())
-	}
-	return server, err
+	return found, err
 }

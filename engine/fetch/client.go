@@ -1,5 +1,5 @@
-// Package fetch brings builds and models into the cache: archives from a disk
-// or a URL, and GGUF files from the Hugging Face Hub.
+// Package fetch brings builds and models into the cache: archives from a disk,
+// a URL or a GitHub release, and GGUF files from the Hugging Face Hub.
 package fetch
 
 import (
@@ -46,7 +46,7 @@ var web = &http.Client{CheckRedirect: checkRedirect}
 // checkRedirect is stricter than net/http, which passes credentials on to subdomains and other ports.
 func checkRedirect(next *http.Request, via []*http.Request) error {
 	next.Header.Del("Referer")
-	if first := via[0].URL; next.URL.Scheme != first.Scheme || next.URL.Host != first.Host {
+	if !sameOrigin(next.URL, via[0].URL) {
 		next.Header.Del("Authorization")
 	}
 	switch {
@@ -57,6 +57,8 @@ func checkRedirect(next *http.Request, via []*http.Request) error {
 	}
 	return nil
 }
+
+func sameOrigin(a, b *url.URL) bool { return a.Scheme == b.Scheme && a.Host == b.Host }
 
 // A refusal is an error that no further try would cure.
 type refusal string
@@ -124,7 +126,7 @@ func (c *Client) get(ctx context.Context, address string, header http.Header, re
 		return networkError(ctx, err)
 	}
 	defer response.Body.Close()
-	if code := response.StatusCode; code == http.StatusTooManyRequests || code == http.StatusRequestTimeout || code >= 500 {
+	if code := response.StatusCode; isRateLimit(response) || code == http.StatusRequestTimeout || code >= 500 {
 		return passing{statusError(code), askedWait(response.Header)}
 	}
 	body := response.Body
@@ -159,11 +161,21 @@ func networkError(ctx context.Context, err error) error {
 
 var rateLimitReset = regexp.MustCompile(`;\s*t=(\d+)`)
 
-// askedWait reads Retry-After, or the RateLimit header that the Hub sends.
+// isRateLimit knows GitHub's 403 too, which only its headers tell from a refusal for good.
+func isRateLimit(r *http.Response) bool {
+	return r.StatusCode == http.StatusTooManyRequests || r.StatusCode == http.StatusForbidden && (isSpent(r.Header) || r.Header.Get("Retry-After") != "")
+}
+
+func isSpent(header http.Header) bool { return header.Get("X-RateLimit-Remaining") == "0" }
+
+// askedWait reads Retry-After, or else the rate limit's end as GitHub or the Hub gives it.
 func askedWait(header http.Header) time.Duration {
 	after := header.Get("Retry-After")
 	if when, err := http.ParseTime(after); err == nil {
 		return time.Until(when)
+	}
+	if reset, err := strconv.ParseUint(header.Get("X-RateLimit-Reset"), 10, 33); err == nil && after == "" && isSpent(header) {
+		return time.Until(time.Unix(int64(reset), 0))
 	}
 	if m := rateLimitReset.FindStringSubmatch(header.Get("RateLimit")); after == "" && m != nil {
 		after = m[1]

@@ -167,7 +167,7 @@ func (u *unpacker) add(ctx context.Context, m member) error {
 func (u *unpacker) write(ctx context.Context, m member) error {
 	mode := m.mode.Perm()&0o755 | 0o600
 	// CI systems publish zip files without modes.
-	if base := filepath.Base(m.name); base == "llama-server" || base == "llama-quantize" {
+	if base := filepath.Base(m.name); base == "llama-server" || base == "llama-quantize" || base == "llama" {
 		mode |= 0o111
 	}
 	file, err := u.root.OpenFile(m.name, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, mode)

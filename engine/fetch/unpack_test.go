@@ -173,3 +173,12 @@ func TestArchiveRefusals(t *testing.T) {
 		wantError(t, err, "SHA-256 is "+hashOf(data))
 	}
 }
+
+func TestArchiveOfALoneLlama(t *testing.T) {
+	lone := strings.Replace(serverName(), "-server", "", 1)
+	for want, entries := range map[string][]entry{"lone": {{lone, "lone", 0o644}}, "server": {{lone, "lone", 0o755}, {"bin/" + serverName(), "server", 0o755}}} {
+		server, _, err := newClient(t).Build(t.Context(), saved(t, "b1.zip", zipOf(t, entries...)), "")
+		must(t, err)
+		wantContent(t, server, want)
+	}
+}
