@@ -24,15 +24,20 @@ type Machine struct {
 
 // Survey finds the machine's GPUs. If server is not empty, it also asks that llama-server for its devices.
 func Survey(ctx context.Context, server string) (m *Machine, err error) {
+	return SurveyBuild(ctx, engine.Build{Server: server})
+}
+
+// SurveyBuild is Survey for a server that needs its environment.
+func SurveyBuild(ctx context.Context, b engine.Build) (m *Machine, err error) {
 	m = &Machine{Inventory: devices.Discover(ctx)}
-	if server == "" && runtime.GOOS == "darwin" {
-		server, _ = exec.LookPath("llama-server") // Only the engine knows how much memory a Mac's GPU may use.
+	if b.Server == "" && runtime.GOOS == "darwin" {
+		b.Server, _ = exec.LookPath("llama-server") // Only the engine knows how much memory a Mac's GPU may use.
 	}
-	if server == "" {
+	if b.Server == "" {
 		return m, nil
 	}
-	if m.BuildDevices, err = buildDevices(ctx, engine.Build{Server: server}, m.Inventory); err != nil {
-		return nil, fmt.Errorf("%s: %w", server, err)
+	if m.BuildDevices, err = buildDevices(ctx, b, m.Inventory); err != nil {
+		return nil, fmt.Errorf("%s: %w", b.Server, err)
 	}
 	if runtime.GOOS == "darwin" && len(m.BuildDevices) > 0 {
 		m.Devices = nil

@@ -77,7 +77,7 @@ var benchSections = []struct {
 		{"--offline", "", "download nothing, and use the cache", toggle(func(l *benchLine) *bool { return &l.plan.client.Offline })},
 	}},
 	{"llamaqual's own", []benchFlag{
-		{"--build", "<[name=]path>", "folder, archive or URL of a build; repeat it for more (default: from PATH)", func(l *benchLine, build string) error { l.plan.AddBuild(build); return nil }},
+		{"--build", "<[name=]path>", "folder, archive, URL, latest, bNNNN, ollama or lmstudio; repeatable (default: from PATH)", func(l *benchLine, build string) error { l.plan.AddBuild(build); return nil }},
 		{"--out", "<folder>", "where to store the run", func(l *benchLine, dir string) error { l.options.Out = dir; return nil }},
 		{"--baseline", "<build|run>", "whose speed the others are held to", standard("baseline", func(p *Plan) *string { return &p.Baseline })},
 		{"--reference", "<build|run>", "whose output is trusted (default: the baseline, else the CPU)", standard("reference", func(p *Plan) *string { return &p.Reference })},

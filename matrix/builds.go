@@ -23,6 +23,9 @@ type Build struct {
 	AllowSoftware bool
 	// Notes tell the user what was chosen for the build, or left out of it. They go on its record.
 	Notes []string
+
+	// ownEnv is Env without what an app adds to it, and is nil for any other build.
+	ownEnv map[string]string
 }
 
 func buildNames(builds []*Build) []string {
@@ -36,12 +39,12 @@ func buildNames(builds []*Build) []string {
 func (p *Plan) builds(pending *downloads) ([]*Build, error) {
 	var builds []*Build
 	for i := range p.Builds {
-		if spec := p.Builds[i]; spec.Path+spec.URL == "" && p.origins[at("build", i, "path")] == "--build" {
+		if spec := p.Builds[i]; spec.Path+spec.URL == "" && !spec.isNamed() && p.origins[at("build", i, "path")] == "--build" {
 			return nil, p.errorf(at("build", i, "path"), "the path is empty; check for a variable that is not set")
 		}
-		b, key, err := p.build(&p.Builds[i], pending != nil)
+		b, key, err := p.build(&p.Builds[i], pending)
 		if err != nil {
-			return nil, p.errorf(at("build", i, key), "%w", err)
+			return nil, p.errorf(at("build", i, key), "%w%s", err, p.otherSources(i, key))
 		}
 		if _, taken := find(buildNames(builds), b.Name); taken {
 			return nil, p.errorf(at("build", i, "name"), "two builds are named %q; give each its own name, as in --build NAME=PATH", b.Name)
@@ -51,27 +54,22 @@ func (p *Plan) builds(pending *downloads) ([]*Build, error) {
 	return builds, nil
 }
 
+// otherSources adds to the complaint about a path that is not there, since it may be a slip for a name.
+func (p *Plan) otherSources(i int, key string) string {
+	switch path := p.Builds[i].Path; {
+	case key != "path" || path == "" || isOnDisk(absolute(p.dir(), filledIn(path))):
+	case p.origin(at("build", i, key)) == "--build":
+		return ", or a name: latest, a release such as b9222, ollama or lmstudio"
+	case isRelease(path):
+		return fmt.Sprintf(", or write release = %q to fetch it", path)
+	}
+	return ""
+}
+
 // build checks one build and writes its name and path back. key is the one at fault.
-func (p *Plan) build(spec *BuildSpec, preview bool) (b *Build, key string, err error) {
+func (p *Plan) build(spec *BuildSpec, pending *downloads) (b *Build, key string, err error) {
 	b = &Build{AllowSoftware: spec.AllowSoftware}
-	source, key, err := p.archive(spec)
-	if err != nil {
-		return nil, key, err
-	}
-	switch {
-	case source == "":
-		b.Server, err = p.server(spec.Path)
-		if err == nil {
-			spec.Name, spec.Path = cmp.Or(spec.Name, nameOfBuild(b.Server)), b.Server
-		}
-	case isFetched(spec.Fetched):
-		b.Server, err = engine.FindServer(spec.Fetched)
-	case preview:
-		b.Server = fetch.Redact(source)
-	default:
-		err = notFetched(fetch.Redact(source))
-	}
-	if err != nil {
+	if b.Server, key, err = p.program(spec, pending); err != nil {
 		return nil, key, err
 	}
 	b.Name = spec.Name
@@ -80,6 +78,10 @@ func (p *Plan) build(spec *BuildSpec, preview bool) (b *Build, key string, err e
 	}
 	if b.Env, err = environment(spec.Env); err != nil {
 		return nil, "env", err
+	}
+	if spec.Resolved != nil {
+		b.Notes = spec.Resolved.notes()
+		b.addLibraries(spec.Resolved)
 	}
 	if b.Wrapper, err = p.wrapper(spec.Wrapper); err != nil {
 		return nil, "wrapper", err
@@ -98,13 +100,34 @@ func (p *Plan) build(spec *BuildSpec, preview bool) (b *Build, key string, err e
 	return b, "device", err
 }
 
+// program returns a build's llama-server or, while that is pending, a stand-in.
+func (p *Plan) program(spec *BuildSpec, pending *downloads) (server, key string, err error) {
+	source, key, err := p.archive(spec)
+	switch {
+	case err != nil:
+	case spec.isNamed():
+		server, err = p.namedServer(spec, pending)
+	case source == "":
+		if server, err = p.server(spec.Path); err == nil {
+			spec.Name, spec.Path = cmp.Or(spec.Name, nameOfBuild(server)), server
+		}
+	case isFetched(spec.Fetched):
+		server, err = engine.FindServer(spec.Fetched)
+	case pending != nil:
+		server = fetch.Redact(source)
+	default:
+		err = notFetched(fetch.Redact(source))
+	}
+	return server, key, err
+}
+
 func (p *Plan) server(written string) (string, error) {
 	if written == "" && len(p.Builds) > 1 {
-		return "", errors.New(`this build has no path; add path = "FOLDER" or url = "ADDRESS"`)
+		return "", errors.New(`this build has no path; add path = "FOLDER", url = "ADDRESS" or release = "latest"`)
 	} else if written == "" {
 		server, err := exec.LookPath("llama-server")
 		if err != nil {
-			return "", errors.New("there is no llama-server on PATH; name a llama.cpp build with --build FOLDER")
+			return "", errors.New("there is no llama-server on PATH; name a llama.cpp build with --build FOLDER, or have one fetched with --build latest")
 		}
 		return engine.FindServer(server)
 	}

@@ -12,13 +12,16 @@ import (
 
 	"github.com/llamaqual/llamaqual/engine"
 	"github.com/llamaqual/llamaqual/engine/fetch"
+	"github.com/llamaqual/llamaqual/matrix/internal/release"
 )
 
 // downloads is what a plan still has to fetch.
 type downloads struct {
 	// builds holds an archive's path or URL by the index of its build.
 	builds map[int]string
-	models map[*ModelSpec]*choice
+	// releases holds what stands in for the server of each.
+	releases map[*BuildSpec]string
+	models   map[*ModelSpec]*choice
 }
 
 // Fetch unpacks and downloads what the plan names, once everything that can be
@@ -27,7 +30,7 @@ type downloads struct {
 // total is 0 while unknown.
 func (p *Plan) Fetch(ctx context.Context, progress func(name string, done, total int64)) error {
 	pending, err := p.pending(ctx)
-	if err != nil || len(pending.builds)+len(pending.models) == 0 {
+	if err != nil || len(pending.builds)+len(pending.releases)+len(pending.models) == 0 {
 		return err
 	}
 	if _, err := p.expand(pending); err != nil {
@@ -36,12 +39,14 @@ func (p *Plan) Fetch(ctx context.Context, progress func(name string, done, total
 	client := p.client
 	client.Progress = progress
 	for i := range p.Builds {
-		if spec, source := &p.Builds[i], pending.builds[i]; source != "" {
-			server, sum, err := client.Build(ctx, source, spec.SHA256)
-			if err != nil {
-				return p.errorf(at("build", i, spec.sourceKey()), "%w", err)
-			}
-			spec.Fetched, spec.SHA256 = server, sum
+		spec := &p.Builds[i]
+		if source := pending.builds[i]; source != "" {
+			err = spec.fetchArchive(ctx, &client, source)
+		} else if pending.releases[spec] != "" {
+			err = spec.fetchRelease(ctx, &client)
+		}
+		if err != nil {
+			return p.errorf(at("build", i, spec.sourceKey()), "%w", err)
 		}
 	}
 	for i := range p.Models {
@@ -52,6 +57,14 @@ func (p *Plan) Fetch(ctx context.Context, progress func(name string, done, total
 		}
 	}
 	return nil
+}
+
+func (spec *BuildSpec) fetchArchive(ctx context.Context, client *fetch.Client, source string) error {
+	server, sum, err := client.Build(ctx, source, spec.SHA256)
+	if err == nil {
+		spec.Fetched, spec.SHA256 = server, sum
+	}
+	return err
 }
 
 // Preview is Expand without Fetch, for a dry run. A build that is not here yet
@@ -66,17 +79,10 @@ func (p *Plan) Preview(ctx context.Context) (*Matrix, error) {
 
 func (p *Plan) pending(ctx context.Context) (*downloads, error) {
 	p.fillDefaults()
-	pending := &downloads{builds: map[int]string{}, models: map[*ModelSpec]*choice{}}
+	pending := &downloads{builds: map[int]string{}, releases: map[*BuildSpec]string{}, models: map[*ModelSpec]*choice{}}
 	for i := range p.Builds {
-		source, key, err := p.archive(&p.Builds[i])
-		switch {
-		case err != nil:
+		if key, err := p.pendBuild(ctx, i, pending); err != nil {
 			return nil, p.errorf(at("build", i, key), "%w", err)
-		case source == "" || isFetched(p.Builds[i].Fetched):
-		case strings.Contains(source, engine.Hidden):
-			return nil, p.errorf(at("build", i, key), "%s has left the cache, and its address was stored without its secret; run the plan file again", source)
-		default:
-			pending.builds[i] = source
 		}
 	}
 	for i := range p.Models {
@@ -91,6 +97,24 @@ func (p *Plan) pending(ctx context.Context) (*downloads, error) {
 		pending.models[spec] = chosen
 	}
 	return pending, nil
+}
+
+// pendBuild adds a build to what is pending, unless it is here. key is the one at fault.
+func (p *Plan) pendBuild(ctx context.Context, i int, pending *downloads) (key string, err error) {
+	spec := &p.Builds[i]
+	source, key, err := p.archive(spec)
+	switch {
+	case err != nil || isFetched(spec.Fetched):
+	case spec.Release != "":
+		if err = p.resolve(ctx, spec); err == nil {
+			pending.releases[spec], err = spec.standIn(ctx)
+		}
+	case strings.Contains(source, engine.Hidden):
+		err = fmt.Errorf("%s has left the cache, and its address was stored without its secret; run the plan file again", source)
+	case source != "":
+		pending.builds[i] = source
+	}
+	return key, err
 }
 
 func (d *downloads) of(spec *ModelSpec) *choice {
@@ -116,7 +140,12 @@ func notFetched(what string) error {
 }
 
 func (spec *BuildSpec) sourceKey() string {
-	if spec.URL != "" {
+	switch {
+	case spec.Release != "":
+		return "release"
+	case spec.App != "":
+		return "app"
+	case spec.URL != "":
 		return "url"
 	}
 	return "path"
@@ -124,8 +153,11 @@ func (spec *BuildSpec) sourceKey() string {
 
 var sha256Form = regexp.MustCompile(`^[0-9a-f]{64}$`)
 
-// archive checks where a build comes from, and returns its URL or archive, or "" for a folder.
+// archive checks where a build comes from, and returns its URL or archive, or "" for a folder, a release or an app.
 func (p *Plan) archive(spec *BuildSpec) (source, key string, err error) {
+	if key, err = spec.checkNamed(); err != nil {
+		return "", key, err
+	}
 	switch key = spec.sourceKey(); {
 	case spec.URL != "" && spec.Path != "":
 		return "", key, errors.New("this build has both a path and a url; keep one of them")
@@ -152,11 +184,13 @@ func (p *Plan) archive(spec *BuildSpec) (source, key string, err error) {
 	switch sum = strings.TrimPrefix(strings.ToLower(strings.TrimSpace(sum)), "sha256:"); {
 	case err != nil:
 		return "", "sha256", err
-	case sum != "" && source == "":
-		return "", "sha256", errors.New("sha256 is for an archive or a url, and this build is a folder; remove it")
+	case sum != "" && spec.Release == release.Latest:
+		return "", "sha256", errors.New("sha256 cannot hold for latest, which changes; name the release's tag, or remove it")
+	case sum != "" && source == "" && spec.Release == "":
+		return "", "sha256", errors.New("sha256 is for an archive, a url or a release, and this build is a folder; remove it")
 	case sum != "" && !sha256Form.MatchString(sum):
 		return "", "sha256", fmt.Errorf("sha256 cannot be %q; give the 64 hexadecimal digits that sha256sum prints", sum)
-	case source != "":
+	case source != "" || spec.Release != "":
 		spec.Name, spec.SHA256 = cmp.Or(spec.Name, fetch.Name(source)), sum
 	}
 	return source, key, nil

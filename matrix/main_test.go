@@ -22,7 +22,8 @@ func TestMain(m *testing.M) {
 	defer os.RemoveAll(dir)
 	os.Setenv("LLAMAQUAL_CACHE", dir)
 	os.Setenv("HF_TOKEN", "")
-	// No test may reach the real Hub.
+	// No test may reach the real Hub, or GitHub.
+	os.Setenv("GITHUB_API_URL", "unset")
 	os.Setenv("HF_ENDPOINT", "unset")
 	m.Run()
 }

@@ -77,6 +77,9 @@ func (p *Plan) model(spec *ModelSpec, pending *downloads) (files []*ModelFile, k
 	case spec.HF != "":
 		key = "hf"
 		files, err = pending.hubFiles(spec)
+	case spec.Ollama != "":
+		key = "ollama"
+		files, err = spec.ollamaFiles()
 	case spec.Builtin != "":
 		key = "builtin"
 		files, err = builtinFiles(spec.Builtin)
@@ -103,9 +106,9 @@ func (p *Plan) model(spec *ModelSpec, pending *downloads) (files []*ModelFile, k
 }
 
 func (spec *ModelSpec) checkSource() (key string, err error) {
-	switch sources := slices.DeleteFunc([]string{spec.Path, spec.HF, spec.Builtin}, func(s string) bool { return s == "" }); {
+	switch sources := slices.DeleteFunc([]string{spec.Path, spec.HF, spec.Ollama, spec.Builtin}, func(s string) bool { return s == "" }); {
 	case len(sources) != 1:
-		return "", errors.New(`give the model one of path = "FILE.gguf", hf = "owner/repo" and builtin = "probe"`)
+		return "", errors.New(`give the model one of path = "FILE.gguf", hf = "owner/repo", ollama = "name:tag" and builtin = "probe"`)
 	case spec.HFFile != "" && spec.HF == "":
 		return "hf_file", errors.New(`hf_file names a file of a repository; add hf = "owner/repo", or use path`)
 	case fetch.IsURL(spec.Path):

@@ -46,6 +46,7 @@ type Plan struct {
 	origins map[string]string
 	// client is kept apart from the fields that are stored, since it may hold a token.
 	client fetch.Client
+	host   Host
 }
 
 // A Table maps keys to one value or to a list of them.
@@ -56,14 +57,20 @@ type BuildSpec struct {
 	Name          string   `toml:"name,omitempty" json:"name,omitempty"`
 	Path          string   `toml:"path,omitempty" json:"path,omitempty"`
 	URL           string   `toml:"url,omitempty" json:"url,omitempty"`
+	Release       string   `toml:"release,omitempty" json:"release,omitempty"`
+	Repo          string   `toml:"repo,omitempty" json:"repo,omitempty"`
+	App           string   `toml:"app,omitempty" json:"app,omitempty"`
+	Flavour       string   `toml:"flavour,omitempty" json:"flavour,omitempty"`
 	SHA256        string   `toml:"sha256,omitempty" json:"sha256,omitempty"`
 	Device        string   `toml:"device,omitempty" json:"device,omitempty"`
 	Env           Table    `toml:"env,omitempty,inline" json:"env,omitempty"`
 	Args          []string `toml:"args,omitempty" json:"args,omitempty"`
 	Wrapper       []string `toml:"wrapper,omitempty" json:"wrapper,omitempty"`
 	AllowSoftware bool     `toml:"allow_software,omitempty" json:"allow_software,omitempty"`
-	// Fetched is the llama-server that Fetch unpacked from the archive or URL.
+	// Fetched is the llama-server that Fetch unpacked from the archive, URL or release, or that the app has.
 	Fetched string `toml:"-" json:"fetched,omitempty"`
+	// Resolved is nil but for a release or an app.
+	Resolved *Resolved `toml:"-" json:"resolved,omitempty"`
 }
 
 // A ModelSpec is one [[model]].
@@ -72,10 +79,11 @@ type ModelSpec struct {
 	Path    string `toml:"path,omitempty" json:"path,omitempty"`
 	HF      string `toml:"hf,omitempty" json:"hf,omitempty"`
 	HFFile  string `toml:"hf_file,omitempty" json:"hf_file,omitempty"`
+	Ollama  string `toml:"ollama,omitempty" json:"ollama,omitempty"`
 	Builtin string `toml:"builtin,omitempty" json:"builtin,omitempty"`
 	Quants  any    `toml:"quants,omitempty" json:"quants,omitempty"`
 	MMProj  string `toml:"mmproj,omitempty" json:"mmproj,omitempty"`
-	// Fetched and FetchedMMProj are the files that Fetch took from the repository.
+	// Fetched and FetchedMMProj are the files that Fetch took from the repository, or that Ollama holds.
 	Fetched       []string `toml:"-" json:"fetched,omitempty"`
 	FetchedMMProj string   `toml:"-" json:"fetched_mmproj,omitempty"`
 }
@@ -108,7 +116,7 @@ type MessageSpec struct {
 }
 
 // AddBuild adds a build given as [NAME=]PATH, or gives the plan's build of that name a new path.
-// PATH is a folder, an archive or a URL.
+// PATH is a folder, an archive or a URL, or else a release or an app with any :FLAVOUR.
 func (p *Plan) AddBuild(arg string) {
 	name, path, named := strings.Cut(arg, "=")
 	if !named || strings.ContainsAny(name, `/\`) {
@@ -120,19 +128,28 @@ func (p *Plan) AddBuild(arg string) {
 		p.FromFlag(at("build", i), "--build")
 	}
 	b := &p.Builds[i]
-	if b.Name, b.Path, b.URL, b.SHA256, b.Fetched = cmp.Or(b.Name, name), "", "", "", ""; fetch.IsURL(path) {
-		b.URL = path
-	} else if path != "" {
-		b.Path = absolute(".", path)
+	b.Name = cmp.Or(b.Name, name)
+	b.setSource(path)
+	for _, key := range []string{"path", "url", "release", "app"} {
+		p.FromFlag(at("build", i, key), "--build")
 	}
-	p.FromFlag(at("build", i, "path"), "--build")
-	p.FromFlag(at("build", i, "url"), "--build")
 }
 
-// nameOf returns the name that a build has or, if it is a folder, will be given.
+func (spec *BuildSpec) setSource(arg string) {
+	if spec.Path, spec.URL, spec.SHA256, spec.Fetched, spec.Resolved = "", "", "", "", nil; spec.setNamed(arg) {
+		return
+	}
+	if spec.Release, spec.App, spec.Flavour, spec.Repo = "", "", "", ""; fetch.IsURL(arg) {
+		spec.URL = arg
+	} else if arg != "" {
+		spec.Path = absolute(".", arg)
+	}
+}
+
+// nameOf returns the name that a build has or, unless it is an archive, will be given.
 func (p *Plan) nameOf(b BuildSpec) string {
 	if b.Name != "" || b.Path == "" {
-		return b.Name
+		return cmp.Or(b.Name, b.defaultName())
 	}
 	return nameOfBuild(filepath.Join(absolute(p.dir(), b.Path), "llama-server"))
 }
@@ -140,11 +157,13 @@ func (p *Plan) nameOf(b BuildSpec) string {
 // Offline has Fetch use only what the cache has.
 func (p *Plan) Offline() { p.client.Offline = true }
 
-// AddModel adds a model given as a path, a glob, hf:OWNER/REPO[:QUANT] or the name of a built-in model.
+// AddModel adds a model given as a path, a glob, hf:OWNER/REPO[:QUANT], ollama:NAME[:TAG] or the name of a built-in model.
 func (p *Plan) AddModel(arg string) {
 	p.FromFlag(at("model", len(p.Models)), "--model")
 	if repo, ok := strings.CutPrefix(arg, "hf:"); ok {
 		p.Models = append(p.Models, ModelSpec{HF: repo})
+	} else if name, ok := strings.CutPrefix(arg, "ollama:"); ok && name != "" && !isOnDisk(arg) {
+		p.Models = append(p.Models, ModelSpec{Ollama: name})
 	} else if isBuiltin(arg) {
 		p.Models = append(p.Models, ModelSpec{Builtin: arg})
 	} else {

@@ -52,7 +52,7 @@ func filledIn(written string) string {
 // Redacted returns a copy of the plan with its variables filled in and without its secrets.
 // A secret written as just ${NAME} stays so, and the copy can then be run again.
 func (p Plan) Redacted() Plan {
-	p.client = fetch.Client{}
+	p.client, p.host = fetch.Client{}, Host{}
 	p.Builds, p.Toggles = slices.Clone(p.Builds), slices.Clone(p.Toggles)
 	for i := range p.Builds {
 		b := &p.Builds[i]

@@ -24,8 +24,9 @@ func (b *benchCmd) Run(ctx context.Context, c console) error {
 	case o.Help:
 		_, err := io.WriteString(c.out, matrix.BenchHelp())
 		return err
-	case o.ListDevices:
-		return listDevices(ctx, c, plan)
+	}
+	if plan.RunOn(thisHost(ctx, c)); o.ListDevices {
+		return listDevices(ctx, c, plan, "table")
 	}
 	flags := jobFlags{Out: o.Out, Strict: o.Strict, quiet: !o.Progress}
 	options := bench.Options{Delay: o.Delay, NoWarmUp: o.NoWarmUp}
@@ -46,17 +47,4 @@ func writeBench(w io.Writer, run *results.Run, format string) error {
 		return nil
 	}
 	return report.Write(w, run, "llama-bench-"+format)
-}
-
-func listDevices(ctx context.Context, c console, plan *matrix.Plan) error {
-	m, err := expand(ctx, plan, newDisplay(c.err, false))
-	if err != nil {
-		return err
-	}
-	for _, b := range m.Builds {
-		if err := (&devicesCmd{Build: b.Server, Format: "table"}).Run(ctx, c); err != nil {
-			return err
-		}
-	}
-	return nil
 }

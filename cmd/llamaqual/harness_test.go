@@ -29,6 +29,7 @@ func TestMain(m *testing.M) {
 	// A GPU of the machine that runs the tests must not change their results.
 	env := enginetest.NoVulkan()
 	env["LLAMAQUAL_CACHE"], env[asProgram] = cache, "1"
+	env["GITHUB_API_URL"] = "unset" // No test may reach GitHub.
 	for name, value := range env {
 		_ = os.Setenv(name, value)
 	}

@@ -28,7 +28,7 @@ func (cmd *initCmd) Run(ctx context.Context, c console) error {
 	if _, err := os.Lstat(cmd.Out); err == nil {
 		return fmt.Errorf("%s exists, and init overwrites nothing; name a new file with --out", cmd.Out)
 	}
-	request := starter.Request{Builds: cmd.Build, Models: cmd.Model, Dir: ".", File: cmd.Out}
+	request := starter.Request{Builds: cmd.Build, Models: cmd.Model, Dir: ".", File: cmd.Out, Host: thisHost(ctx, c)}
 	for _, gpu := range devices.Discover(ctx).Devices {
 		if gpu.Integrated {
 			gpu.MemoryBytes += gpu.GTTBytes

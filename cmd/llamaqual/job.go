@@ -19,7 +19,7 @@ import (
 
 // jobFlags are those of every command that runs a plan.
 type jobFlags struct {
-	Build         []string `sep:"none" placeholder:"[NAME=]PATH" help:"A llama.cpp build (default: llama-server on PATH)."`
+	Build         []string `sep:"none" placeholder:"[NAME=]PATH" help:"A llama.cpp build: a folder, an archive, latest, a release such as b9222, ollama or lmstudio (default: llama-server on PATH)."`
 	Out           string   `placeholder:"DIR" help:"A new folder for the run (default: under runs/)."`
 	DryRun        bool     `help:"List the cells and the engine commands, and run nothing."`
 	Resume        bool     `help:"Go on with the run in --out, running only what is missing."`
@@ -56,12 +56,25 @@ func (f *jobFlags) recall() (*matrix.Plan, error) {
 	return plan, err
 }
 
-func (f *jobFlags) apply(plan *matrix.Plan) {
+func (f *jobFlags) apply(ctx context.Context, c console, plan *matrix.Plan) {
+	plan.RunOn(thisHost(ctx, c))
 	for _, build := range f.Build {
 		plan.AddBuild(build)
 	}
 	if f.Offline {
 		plan.Offline()
+	}
+	if f.Resume && f.Out != "" {
+		pin(plan, f.Out)
+	}
+}
+
+// pin keeps a plan to the releases that the run in dir began with. Resuming says what is wrong with a run that cannot be read.
+func pin(plan *matrix.Plan, dir string) {
+	if run, err := results.Open(dir); err == nil {
+		if earlier, _, err := matrix.Restore(run.Plan); err == nil {
+			plan.Pin(earlier)
+		}
 	}
 }
 

@@ -9,7 +9,7 @@ import (
 
 type runCmd struct {
 	Plan   string   `arg:"" optional:"" help:"A TOML plan. Flags add to it or replace its keys."`
-	Model  []string `short:"m" sep:"none" placeholder:"MODEL" help:"A GGUF file, a glob, or probe (the default)."`
+	Model  []string `short:"m" sep:"none" placeholder:"MODEL" help:"A GGUF file, a glob, hf:OWNER/REPO, ollama:NAME:TAG, or probe (the default)."`
 	Quants []string `aliases:"quant" placeholder:"TYPE" help:"Quants to run; missing ones are made and cached."`
 
 	jobFlags  `embed:""`
@@ -36,7 +36,7 @@ func (r *runCmd) Run(ctx context.Context, c console) (err error) {
 	if err != nil {
 		return err
 	}
-	r.jobFlags.apply(plan)
+	r.jobFlags.apply(ctx, c, plan)
 	for _, model := range r.Model {
 		plan.AddModel(model)
 	}

@@ -17,13 +17,14 @@ type selftestCmd struct {
 func (selftestCmd) Help() string {
 	return examples(
 		"llamaqual selftest --build ~/llama.cpp/build",
+		"llamaqual selftest --build latest",
 		"llamaqual selftest --build release=builds/b9000 --build nightly=builds/tonight --reference release --full",
 		"llamaqual selftest --print-plan > mine.toml")
 }
 
 func (s *selftestCmd) Run(ctx context.Context, c console) error {
 	plan := &matrix.Plan{}
-	s.apply(plan)
+	s.apply(ctx, c, plan)
 	m, err := expand(ctx, plan, newDisplay(c.err, false))
 	if err != nil {
 		return err

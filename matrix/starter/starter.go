@@ -31,6 +31,8 @@ type Request struct {
 	// File is where the plan will lie. Paths below its folder are written relative to it.
 	File string
 	GPUs []GPU
+	// Host serves to check a build that is a release or an app.
+	Host matrix.Host
 }
 
 // A GPU is one hardware GPU. MemoryBytes is 0 if unknown.
@@ -62,12 +64,13 @@ func Write(ctx context.Context, w io.Writer, r Request) error {
 		servers, files = search(dir)
 	}
 	plan := &matrix.Plan{}
+	plan.RunOn(r.Host)
 	for _, build := range r.Builds {
 		plan.AddBuild(build)
 	}
 	if len(r.Builds) == 0 {
 		if plan.Builds = usableBuilds(servers); len(plan.Builds) == 0 {
-			return errors.New("there is no llama-server on PATH, or in or near this folder; name a llama.cpp build with --build PATH")
+			return errors.New("there is no llama-server on PATH, or in or near this folder; name a llama.cpp build with --build PATH, or have one fetched with --build latest")
 		}
 	}
 	for _, m := range r.Models {
@@ -86,7 +89,7 @@ func Write(ctx context.Context, w io.Writer, r Request) error {
 		builds[i].Name = checked.Builds[i].Name
 	}
 	if len(r.Models) == 0 {
-		models = r.choose(ctx, usableModels(files), builds[:1])
+		models = r.choose(ctx, usableModels(files), plan.Builds[:1])
 	}
 	return r.render(w, builds, models)
 }

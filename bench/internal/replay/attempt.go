@@ -99,9 +99,7 @@ func overlaid(base, over map[string]string) map[string]string {
 func (s *subject) outsider(ctx context.Context, b *target.Build, server string) (_ *target.Build, err error) {
 	key := b.Name + "\n" + server
 	if s.outsiders[key] == nil {
-		spec := *b.Build
-		spec.Server = server
-		s.outsiders[key], err = target.Inspect(ctx, &spec, s.Set.Probe.GGUF, s.Set.Matrix.Timeout)
+		s.outsiders[key], err = target.Inspect(ctx, b.WithServer(server), s.Set.Probe.GGUF, s.Set.Matrix.Timeout)
 	}
 	return s.outsiders[key], err
 }
