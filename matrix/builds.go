@@ -125,17 +125,22 @@ func (p *Plan) server(written string) (string, error) {
 	if written == "" && len(p.Builds) > 1 {
 		return "", errors.New(`this build has no path; add path = "FOLDER", url = "ADDRESS" or release = "latest"`)
 	} else if written == "" {
-		server, err := exec.LookPath("llama-server")
-		if err != nil {
-			return "", errors.New("there is no llama-server on PATH; name a llama.cpp build with --build FOLDER, or have one fetched with --build latest")
-		}
-		return engine.FindServer(server)
+		return serverOnPath()
 	}
 	path, err := p.path(written)
 	if err != nil {
 		return "", err
 	}
 	return engine.FindServer(path)
+}
+
+func serverOnPath() (string, error) {
+	for _, name := range []string{"llama-server", "llama"} {
+		if server, err := exec.LookPath(name); err == nil {
+			return engine.FindServer(server)
+		}
+	}
+	return "", errors.New("there is no llama-server on PATH; name a llama.cpp build with --build FOLDER, or have one fetched with --build latest")
 }
 
 // nameOfBuild names a build after its own folder, above any bin or build.

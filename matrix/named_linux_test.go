@@ -107,6 +107,13 @@ func TestAPathNeverFetches(t *testing.T) {
 	}
 }
 
+func TestALoneLlamaOnPath(t *testing.T) {
+	t.Setenv("PATH", filepath.Join(workspace(t), "mine"))
+	write(t, "mine/llama", []byte("lone"))
+	must(t, os.Chmod("mine/llama", 0o755))
+	wantServers(t, planOf(t, ""), "mine=lone")
+}
+
 func TestNamedBuildRefusalsCostNoDownload(t *testing.T) {
 	g := newGitHub(t, published(t, "b1", ""))
 	hash := fmt.Sprintf("\nsha256 = '%064d'", 0)
