@@ -52,14 +52,14 @@ func OllamaModel(name string) (Model, error) {
 	}
 	if len(held) > 0 {
 		slices.Sort(held)
-		return Model{}, fmt.Errorf("Ollama holds no model %q; use one of %s", name, strings.Join(slices.Compact(held), ", "))
+		return Model{}, fmt.Errorf("unknown Ollama model %q; use one of %s", name, strings.Join(slices.Compact(held), ", "))
 	}
 	for _, store := range stores {
 		if _, err := os.ReadDir(filepath.Join(store, "manifests")); errors.Is(err, fs.ErrPermission) {
 			return Model{}, fmt.Errorf("%w; run as a user who may read Ollama's models, such as one in the group ollama", err)
 		}
 	}
-	return Model{}, fmt.Errorf("Ollama holds no model in %s; pull one, or set OLLAMA_MODELS to the folder that it uses", strings.Join(stores, " or "))
+	return Model{}, fmt.Errorf("there is no model in %s; pull one with Ollama, or set OLLAMA_MODELS to the folder that it uses", strings.Join(stores, " or "))
 }
 
 // shortName leaves out the default registry, namespace and tag.
@@ -96,7 +96,7 @@ func readManifest(store, path, name string) (Model, error) {
 		}
 	}
 	if m.File == "" {
-		return Model{}, fmt.Errorf("Ollama's %s has no GGUF file, as a cloud or MLX model has none; choose another", name)
+		return Model{}, fmt.Errorf("%s has no GGUF file, as a cloud or MLX model has none; choose another", name)
 	}
 	return m, nil
 }

@@ -36,7 +36,7 @@ func ollamaFolders() (dirs []string) {
 func ollamaEngines(dirs []string) ([]Engine, error) {
 	i := slices.IndexFunc(dirs, func(dir string) bool { return serverIn(dir) != "" })
 	if i < 0 {
-		return nil, fmt.Errorf("Ollama's llama-server is in none of %s; it comes with Ollama 0.30 and later, so install that, or put its ollama on PATH", strings.Join(dirs, ", "))
+		return nil, fmt.Errorf("there is no llama-server in %s; it comes with Ollama 0.30 and later, so install that, or put its ollama on PATH", strings.Join(dirs, " or "))
 	}
 	dir, own := dirs[i], "cpu"
 	if runtime.GOOS == "darwin" && runtime.GOARCH == "arm64" {
