@@ -18,7 +18,7 @@ func MakeSelftest(ctx context.Context, m *matrix.Matrix, full bool) error {
 		for _, gpu := range b.GPUs(spec.Options["device"]) {
 			offers[i].Devices = append(offers[i].Devices, gpu.Name)
 		}
-		// Without llama-quantize there is still F16, and the table shows that it is the only one.
+		// Without llama-quantize there is still F16.
 		offers[i].Quants, _ = spec.Quants(ctx)
 	}
 	m.Plan.MakeSelftest(offers, full)

@@ -92,7 +92,7 @@ func (e *Engine) pins(s Settings) (args []string) {
 	if s.WholeBatches {
 		args = append(args, e.ifKnown(checkpoints, "0")...)
 	}
-	return slices.Concat(args,
+	return slices.Concat(args, e.dialect.pins,
 		e.ifKnown("--fit", "off"),
 		// A saved prompt would be restored unseen, and saving it takes time between requests.
 		e.ifKnown("--cache-ram", "0"),

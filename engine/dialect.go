@@ -13,6 +13,8 @@ type dialect struct {
 	limits []string
 	// keyFlag passes the API key, where the variable for it is ignored.
 	keyFlag string
+	// pins are flags that it always gets.
+	pins []string
 	// partialHelp is set if it takes values that its help leaves out. spellings holds those that are not in lower case.
 	partialHelp bool
 	spellings   map[string]string
@@ -21,8 +23,10 @@ type dialect struct {
 	// weights matches a buffer of weights in its log, with the name and the MiB. ready is the line that ends a load.
 	weights *regexp.Regexp
 	ready   string
-	// complete makes a request for tokens, as llama.cpp takes it, into its own.
-	complete func(r Request, from endpoint, body map[string]any) (path string)
+	// adapt, if not nil, makes a request as llama.cpp takes it into its own.
+	adapt func(r Request, from endpoint, path string, body map[string]any) (ownPath string)
+	// streams is set if only a stream survives odds for a token that is no valid text.
+	streams bool
 }
 
 // An endpoint is what a request's form depends on, of the process that gets it.
@@ -32,10 +36,7 @@ type endpoint struct {
 	projector bool
 }
 
-var mainline = &dialect{
-	weights: regexp.MustCompile(`(\S+) model buffer size = +([\d.]+) MiB`), ready: "listening on",
-	complete: func(Request, endpoint, map[string]any) string { return "/completion" },
-}
+var mainline = &dialect{weights: regexp.MustCompile(`(\S+) model buffer size = +([\d.]+) MiB`), ready: "listening on"}
 
 var ik = &dialect{
 	fork: "ik_llama.cpp",
@@ -44,7 +45,8 @@ var ik = &dialect{
 	keyFlag: "--api-key", partialHelp: true, spellings: map[string]string{"q8_kv": "q8_KV"},
 	switches: map[string]string{"repack=on": "-rtr", "repack=off": ""},
 	weights:  regexp.MustCompile(`load_tensors: +(\S+) buffer size = +([\d.]+) MiB`), ready: "HTTP server listening",
-	complete: completeOnIK,
+	pins:  []string{"--log-disable"}, // That is only the llama.log that it would leave in the user's folder.
+	adapt: adaptToIK, streams: true,
 }
 
 // dialectOf goes by a flag that only the fork has, as both state their version in one form.
@@ -57,14 +59,16 @@ func dialectOf(flags help) *dialect {
 
 // ikOdds is how many log-probabilities the fork is asked for. It counts the unlisted tokens twice
 // in the sum that it divides by, so a short list would shift them all.
-const ikOdds = 200
+const ikOdds = 100
 
-// ikGreedy undoes a build's own sampling arguments, which the fork applies whatever samplers are named.
-var ikGreedy = map[string]any{"temperature": 0, "repeat_penalty": 1, "frequency_penalty": 0, "presence_penalty": 0}
-
-// completeOnIK uses OpenAI's form, the only one in which the fork names tokens, and then only among their odds.
-// Those take time, so a stream, which is timed, goes without.
-func completeOnIK(r Request, from endpoint, body map[string]any) string {
+// adaptToIK uses OpenAI's form, the only one in which the fork names tokens, and then only among
+// their odds. Those take time, so a request for a stream, which is timed, goes without.
+func adaptToIK(r Request, from endpoint, path string, body map[string]any) string {
+	// It applies a build's own penalties whatever samplers are named.
+	maps.Copy(body, map[string]any{"temperature": 0, "repeat_penalty": 1, "frequency_penalty": 0, "presence_penalty": 0})
+	if r.Messages != nil {
+		return path
+	}
 	// Its ignore_eos bans only the first of the tokens that end a reply.
 	banned := [][]any{}
 	for _, token := range from.ends {
@@ -74,7 +78,7 @@ func completeOnIK(r Request, from endpoint, body map[string]any) string {
 	switch {
 	case from.projector:
 		delete(body, "n_probs")
-		return "/completion" // With a projector, the other takes only text.
+		return path // Beside a projector, OpenAI's form takes only text.
 	case r.Odds:
 		body["n_probs"] = ikOdds
 	case !r.Stream:
@@ -84,11 +88,8 @@ func completeOnIK(r Request, from endpoint, body map[string]any) string {
 }
 
 func (d *dialect) body(r Request, from endpoint) (path string, body map[string]any) {
-	if path, body = r.Body(); r.Messages == nil {
-		path = d.complete(r, from, body)
-	}
-	if d == ik {
-		maps.Copy(body, ikGreedy)
+	if path, body = r.Body(); d.adapt != nil {
+		path = d.adapt(r, from, path, body)
 	}
 	return path, body
 }

@@ -51,11 +51,15 @@ type Odds struct {
 // Generate makes one request. Output that is wrong, or not even text, is a Reply and no error.
 func (s *Server) Generate(ctx context.Context, r Request) (Reply, error) {
 	path, body := s.Body(r)
+	streamed := r.Stream || s.engine.dialect.streams
+	if streamed {
+		body["stream"] = true
+	}
 	var reply Reply
 	s.log.forget()
 	began := time.Now()
 	err := s.post(ctx, path, body, func(body io.Reader) error {
-		if r.Stream {
+		if streamed {
 			return reply.readStream(body, began, s.life.touch)
 		}
 		var whole chunk
@@ -85,15 +89,9 @@ type chunk struct {
 	Tokens  []int
 	Odds    []wireOdds `json:"completion_probabilities"`
 	Choices []struct {
-		Text    string
-		Message struct {
-			Content   string
-			Reasoning string `json:"reasoning_content"`
-			ToolCalls []struct {
-				Function struct{ Name, Arguments string }
-			} `json:"tool_calls"`
-		}
-		Logprobs struct{ Content []wireOdds }
+		Text           string
+		Message, Delta wireMessage
+		Logprobs       struct{ Content []wireOdds }
 	}
 	Timings *struct {
 		PromptN     int     `json:"prompt_n"`
@@ -102,6 +100,14 @@ type chunk struct {
 		PredictedMS float64 `json:"predicted_ms"`
 	}
 	Error *refusal
+}
+
+type wireMessage struct {
+	Content   string
+	Reasoning string `json:"reasoning_content"`
+	ToolCalls []struct {
+		Function struct{ Name, Arguments string }
+	} `json:"tool_calls"`
 }
 
 type wireOdds struct {
@@ -119,14 +125,9 @@ func (r *Reply) add(c chunk) error {
 	r.Tokens = append(r.Tokens, c.Tokens...)
 	r.addOdds(c.Odds)
 	for _, choice := range c.Choices {
-		if choice.Message.Reasoning != "" {
-			r.Text += choice.Message.Reasoning + "\n\n"
-			r.Thought = true
-		}
-		r.Text += choice.Text + choice.Message.Content
-		for _, call := range choice.Message.ToolCalls {
-			r.Text += call.Function.Name + " " + call.Function.Arguments
-		}
+		r.Text += choice.Text
+		r.addMessage(choice.Message, "\n\n")
+		r.addMessage(choice.Delta, "")
 		r.addOdds(choice.Logprobs.Content)
 		for _, odds := range choice.Logprobs.Content {
 			r.Tokens = append(r.Tokens, odds.ID)
@@ -136,6 +137,19 @@ func (r *Reply) add(c chunk) error {
 		r.Read, r.ReadMS, r.Generated, r.GenerateMS = t.PromptN, t.PromptMS, t.PredictedN, t.PredictedMS
 	}
 	return nil
+}
+
+func (r *Reply) addMessage(m wireMessage, afterReasoning string) {
+	if m.Reasoning != "" {
+		r.Text, r.Thought = r.Text+m.Reasoning+afterReasoning, true
+	}
+	r.Text += m.Content
+	for _, call := range m.ToolCalls {
+		if call.Function.Name != "" {
+			r.Text += call.Function.Name + " "
+		}
+		r.Text += call.Function.Arguments
+	}
 }
 
 func (r *Reply) addOdds(all []wireOdds) {

@@ -68,7 +68,7 @@ func (p *Plan) otherSources(i int, key string) string {
 
 // build checks one build and writes its name and path back. key is the one at fault.
 func (p *Plan) build(spec *BuildSpec, pending *downloads) (b *Build, key string, err error) {
-	b = &Build{AllowSoftware: spec.AllowSoftware}
+	b = &Build{AllowSoftware: spec.AllowSoftware, Notes: slices.Clone(p.notes)}
 	if b.Server, key, err = p.program(spec, pending); err != nil {
 		return nil, key, err
 	}
@@ -80,7 +80,7 @@ func (p *Plan) build(spec *BuildSpec, pending *downloads) (b *Build, key string,
 		return nil, "env", err
 	}
 	if spec.Resolved != nil {
-		b.Notes = spec.Resolved.notes()
+		b.Notes = append(b.Notes, spec.Resolved.notes()...)
 		b.addLibraries(spec.Resolved)
 	}
 	if b.Wrapper, err = p.wrapper(spec.Wrapper); err != nil {

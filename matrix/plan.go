@@ -44,6 +44,8 @@ type Plan struct {
 	// file is the plan's file, and origins says where each key was written, by paths such as "build.0.path".
 	file    string
 	origins map[string]string
+	// notes go on the record of every build.
+	notes []string
 	// client is kept apart from the fields that are stored, since it may hold a token.
 	client fetch.Client
 	host   Host

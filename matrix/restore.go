@@ -32,7 +32,8 @@ func Restore(stored json.RawMessage) (p *Plan, missing []MissingSecret, err erro
 		return nil, nil, err
 	}
 	for _, b := range p.Builds {
-		missing = append(missing, restoreSecrets("build "+b.Name, b.Env, slices.Concat(b.Args, b.Wrapper))...)
+		args, _, _ := takeClaims(b.Args) // A key that is dropped anyway is not missed.
+		missing = append(missing, restoreSecrets("build "+b.Name, b.Env, slices.Concat(args, b.Wrapper))...)
 	}
 	for _, t := range p.Toggles {
 		missing = append(missing, restoreSecrets("a toggle", t.Env, t.Args)...)

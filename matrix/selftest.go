@@ -47,6 +47,10 @@ func (p *Plan) MakeSelftest(offers []Offer, full bool) {
 	for _, offer := range offers {
 		offered = append(offered, offer.Quants...)
 	}
+	if offered == nil {
+		p.notes = append(p.notes, "With no llama-quantize, only F16 weights were tested: no kernel for a quantized type ran. "+
+			"To cover them, add a build that has one with another --build.")
+	}
 	offered = append(offered, "F16")
 	slices.Sort(offered)
 	offered = slices.Compact(offered)

@@ -196,3 +196,22 @@ func TestTheFirstReleasesEvidenceGivesItsFindings(t *testing.T) {
 		}
 	}
 }
+
+func TestFourBitActivationsWidenTheLimitOnlyWhereTheyMayBe(t *testing.T) {
+	for _, test := range []struct {
+		quant        string
+		ours, theirs bool
+		off          float64
+		want         results.Verdict
+	}{
+		{"MXFP4_MOE", true, false, 0.5, results.Pass}, {"MXFP4_MOE", false, true, 0.5, results.Pass}, {"MXFP4_MOE", true, true, 1.2, results.Drift},
+		{"MXFP4_MOE", false, false, 0.5, results.Drift}, {"Q4_0", true, false, 0.5, results.Drift},
+	} {
+		d := healthy()
+		d.rules.Limits = limits(matrix.Cell{Build: &matrix.Build{}, File: &matrix.ModelFile{Builtin: "probe-moe", Quant: test.quant}}, Exact, 0)
+		d.Trace = trace(test.off)
+		if d.Trace.FourBits, d.Reference.Trace.FourBits = test.ours, test.theirs; d.verdict() != test.want {
+			t.Errorf("%+v: got %s", test, d.verdict())
+		}
+	}
+}

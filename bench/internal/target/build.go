@@ -44,17 +44,17 @@ func Inspect(ctx context.Context, spec *matrix.Build, trial *gguf.Model, timeout
 	if err == nil {
 		b.Engine, err = engine.Inspect(ctx, spec.Build, trial, timeout)
 	}
-	if err == nil && b.Engine.Configs != nil {
+	switch {
+	case AsFailure(err) != nil:
+		b.Dead = err
+		return b, nil
+	case err != nil:
+		return nil, fmt.Errorf("build %s: %w", spec.Name, err)
+	case b.Engine.Configs != nil:
 		b.shipped, err = hashFiles(b.files())
 	}
-	if err == nil {
-		b.Record.Notes = append(b.Record.Notes, b.Engine.Notes()...)
-	} else if AsFailure(err) != nil {
-		b.Dead = err
-	} else {
-		return nil, fmt.Errorf("build %s: %w", spec.Name, err)
-	}
-	return b, nil
+	b.Record.Notes = append(b.Record.Notes, b.Engine.Notes()...)
+	return b, err
 }
 
 // files returns the build's own, and those from which it takes settings.

@@ -116,6 +116,9 @@ func (recipe Recipe) encode(r engine.Request) (path, body string, err error) {
 	if recipe.Body != nil {
 		path, fields = recipe.Body(r)
 	}
+	if recipe.Odds == nil && r.Messages == nil && !r.Odds {
+		delete(fields, "n_probs") // A fork's form has them only to name its tokens.
+	}
 	if r.Messages == nil {
 		// A whole reply repeats the prompt, in which a script would find the right answer.
 		kept := []string{"content", "tokens"}

@@ -1,0 +1,132 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/llamaqual/llamaqual/engine/enginetest"
+	"github.com/llamaqual/llamaqual/results"
+)
+
+// A healthy build qualifies however it is started, packed or split.
+
+// withArgs adds arguments to a [[build]] table.
+func withArgs(table string, args ...string) string {
+	for _, arg := range args {
+		table = strings.Replace(table, `"]`+"\nenv", fmt.Sprintf(`", %q]`+"\nenv", arg), 1)
+	}
+	return table
+}
+
+func TestAPastedCommandLineQualifies(t *testing.T) {
+	t.Parallel()
+	const secret = "sesame-opens-it"
+	pasted := withArgs(build(t, "pasted", "b9222"), strings.Fields("-m mine-F16.gguf -ngl 99 --parallel 1 --host 0.0.0.0 --port=8080 --api-key "+secret+
+		" --rope-scaling linear --rope-scale 2 --override-kv llama.rope.freq_base=float:500 --chat-template chatml --swa-full")...)
+	r := runPlan(t, 0, "reference = \"plain\"\n"+quick+build(t, "plain", "b9222")+pasted+"[[model]]\nbuiltin = \"probe\"\n"+ownModel(t)+lengths(64)+
+		"[[exclude]]\nbuild = \"plain\"\n[[waive]]\nmodel = \"mine\"\nverdict = [\"suspect\", \"error\"]\nreason = \"a probe cannot bear such settings\"\n")
+	r.want(results.Pass, "", "probe")
+	builtin, own := strings.Join(r.cell("probe").Engine.Command, " "), strings.Join(r.cell("mine").Engine.Command, " ")
+	wantText(t, own, "--rope-scale 2", "--override-kv", "--chat-template chatml", "--swa-full")
+	if !strings.HasSuffix(builtin, "--host 127.0.0.1 --swa-full") || strings.Contains(own, "0.0.0.0") || strings.Contains(own, "8080 ") {
+		t.Errorf("the probe got %s\nand the model %s", builtin, own)
+	}
+	wantText(t, r.stdout, "dropped: --host, --port, --api-key.", "The built-in models run without")
+	// The reference makes another model of the file, so it judges the probe alone.
+	if wantText(t, r.stderr, "asking the reference (plain) about probe"); strings.Contains(r.stderr, "(plain) about mine") || strings.Contains(r.String(), secret) {
+		t.Error(r.outcome)
+	}
+	llamaqual(t, 0, "run", "--resume", "--out", r.dir)
+}
+
+func TestWhatABuildCannotTakeIsRefusedByNameBeforeTheRun(t *testing.T) {
+	t.Parallel()
+	plain := build(t, "b", "b9222")
+	for plan, want := range map[string]string{
+		withArgs(plain, "--parallel", "4"):                  "cannot have --parallel 4",
+		withArgs(plain, "-m", "other.gguf"):                 "cannot have -m other.gguf",
+		withArgs(plain, "-ngl", "99") + "[matrix]\nngl = 1": "cannot have -ngl 99",
+		withArgs(plain, "--rope-scaling", "steep"):          "--rope-scaling",
+		plain + "[matrix]\ncache_type_k = \"q9_0\"":         `plan.toml:8: build b: cache_type_k cannot be "q9_0"; this build offers f32, f16, bf16, q8_0`,
+	} {
+		wantText(t, llamaqual(t, 2, "run", writeFile(t, "plan.toml", plan)).stderr, want)
+	}
+	// A value that one build offers costs the others only their cells.
+	dry := llamaqual(t, 0, "run", "--dry-run", writeFile(t, "plan.toml", plain+build(t, "old", "b5649")+"[matrix]\nsplit_mode = \"tensor\""))
+	wantText(t, dry.stdout, "-sm tensor", "this build offers none, layer, row")
+}
+
+func TestATensorSplitQualifies(t *testing.T) {
+	t.Parallel()
+	two := build(t, "two", "b9222", enginetest.Mesa26(t), noCoopmat, map[string]string{"GGML_VK_VISIBLE_DEVICES": "0,0"})
+	r := runPlan(t, 0, quick+withArgs(two, "-sm", "tensor")+"[matrix]\nprompt = 32\ngen = 0\ntensor_split = \"1,1\"\n", "--allow-software")
+	if r.want(results.Pass, "", "two"); r.cell("two").Engine.Placement.Buffers["Meta()"] == 0 || r.cell("two").Numeric == nil {
+		t.Errorf("%+v", r.cell("two").Engine.Placement)
+	}
+}
+
+// Build 9222's Vulkan backend has no flash attention for an iq4_nl cache.
+func TestAttentionOnTheCPUIsAFootnoteUnlessTheBaselineKeptItOnTheGPU(t *testing.T) {
+	t.Parallel()
+	const rest = "[matrix]\nprompt = 32\ngen = 0\n"
+	gpu, flags := build(t, "gpu", "b9222", enginetest.Mesa26(t), noCoopmat), []string{"--allow-software", "--reference-budget", "0s", "--slower", "99%"}
+	fallen := withArgs(gpu, "-ctk", "iq4_nl", "-ctv", "iq4_nl")
+	wantText(t, runPlan(t, 0, quick+fallen+rest, flags...).stdout, "flash attention ran on the CPU")
+	stored := runPlan(t, 0, quick+gpu+rest, flags...)
+	runPlan(t, 1, quick+fallen+rest, append(flags, "--baseline", stored.dir)...).want(results.Fallback, "the baseline ran attention on the GPU", "gpu")
+}
+
+func TestASlidingWindowIsTimedWithoutCheckpointsAndRecordsThat(t *testing.T) {
+	t.Parallel()
+	const rest = "[[model]]\nbuiltin = \"probe-swa256\"\n[matrix]\nprompt = 96\ngen = 0\ndepth = 128\n"
+	checkpoints := func(r ran) bool {
+		log, err := os.ReadFile(filepath.Join(r.dir, r.Cells[0].Engine.Log))
+		if err != nil {
+			t.Fatal(err)
+		}
+		return strings.Contains(string(log), "created context checkpoint")
+	}
+	plain := quick + build(t, "b", "b9222") + rest
+	whole, cut := runPlan(t, 0, plain), runPlan(t, 0, quick+withArgs(build(t, "b", "b9222"), "-ctxcp", "4")+rest)
+	held := runPlan(t, 0, plain, "--baseline", cut.dir, "--slower", "99%")
+	if got := []bool{whole.Cells[0].WholeBatches, !checkpoints(whole), !cut.Cells[0].WholeBatches, checkpoints(cut), checkpoints(held)}; slices.Contains(got, false) {
+		t.Error(got)
+	}
+	wantText(t, held.stdout, "timed with the server's checkpoints")
+	wantText(t, llamaqual(t, 0, "compare", cut.dir, whole.dir).stdout, "another use of the server's checkpoints")
+}
+
+func TestALoneLlamaIsABuild(t *testing.T) {
+	t.Parallel()
+	bin := filepath.Join(enginetest.Build(t, "b9222"), "bin")
+	lone := writeFile(t, "llama", fmt.Sprintf("#!/bin/sh\ntool=$1; shift\n[ $tool = serve ] && tool=server\nexec '%s'/llama-$tool \"$@\"\n", bin))
+	r := runPlan(t, 0, quick+"[[model]]\nbuiltin = \"probe-deep\"\nquants = \"Q5_0\"\n"+lengths(64)+"threads = 1\n", "--build", "lone="+filepath.Dir(lone))
+	r.want(results.Pass, "", "Q5_0")
+}
+
+func TestBenchSaysWhereTheBuildsOwnFlashAttentionDiffers(t *testing.T) {
+	t.Parallel()
+	server := writeFile(t, "llama-server", fmt.Sprintf("#!/bin/sh\nexec '%s'/bin/llama-server \"$@\"\n", enginetest.Build(t, "b9222")))
+	const note = "this build's own default is auto"
+	run := func(build string, more ...string) bool {
+		return strings.Contains(llamaqual(t, 0, append([]string{"bench", "--build", build, "-p", "32", "-n", "0", "-r", "1", "-t", "1"}, more...)...).stderr, note)
+	}
+	// Build 9222's llama-bench has it off. Without one, the server's default counts.
+	if got := []bool{!run(enginetest.Build(t, "b9222")), run(server), !run(server, "-fa", "0")}; slices.Contains(got, false) {
+		t.Error(got)
+	}
+}
+
+// The rounding that is injected here is what the wider limit for such GPUs was set by.
+func TestFourBitActivationsLieBetweenTheTwoLimits(t *testing.T) {
+	t.Parallel()
+	r := runPlan(t, 1, cleanReference+quick+build(t, "clean", "b9222")+faulty(t, "rounds", "fp4 type=mxfp4")+
+		"[[model]]\nbuiltin = \"probe-moe\"\nquants = \"MXFP4_MOE\"\n"+lengths(128)+onlyAsReference)
+	if r.want(results.Drift, "the limit is 0.25", "rounds"); r.cell("rounds").Numeric.Figure() > 0.6 {
+		t.Errorf("%+v", r.cell("rounds").Numeric)
+	}
+}
