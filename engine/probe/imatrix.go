@@ -11,8 +11,10 @@ import (
 var imatrixQuants = []string{"IQ1_S", "IQ1_M", "IQ2_XXS", "IQ2_XS", "IQ2_S", "IQ2_M", "IQ3_XXS", "IQ3_XS", "Q2_K_S"}
 
 // NeedsImatrix reports whether llama-quantize, in some builds or all, refuses
-// to make a quant without an importance matrix.
-func NeedsImatrix(quant string) bool { return slices.Contains(imatrixQuants, strings.ToUpper(quant)) }
+// to make a quant without an importance matrix. For one that is not [Familiar], it may.
+func NeedsImatrix(quant string) bool {
+	return slices.Contains(imatrixQuants, strings.ToUpper(quant)) || !Familiar(quant)
+}
 
 // WriteImatrix writes an importance matrix for a member, to be given to
 // llama-quantize as --imatrix. It has the layout from before GGUF, which old and

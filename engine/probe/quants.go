@@ -29,3 +29,9 @@ func Recites(name, quant string) bool {
 	quant = strings.ToUpper(quant)
 	return slices.Contains(recitingQuants, quant) || !d.sparse && slices.Contains(denseRecitingQuants, quant)
 }
+
+// Familiar reports whether the family is known to run at a quant on any healthy build. A later or a fork's
+// type may be for other processors or other shapes only, though llama-quantize makes it without complaint.
+func Familiar(quant string) bool {
+	return slices.Contains(slices.Concat(recitingQuants, denseRecitingQuants, []string{"Q1_0", "Q2_0"}), strings.ToUpper(quant))
+}

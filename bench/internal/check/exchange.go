@@ -22,6 +22,8 @@ type Exchange struct {
 	Known  int    `json:"known,omitempty"`
 	// AnswerTokens are the tokens of a recital's answer.
 	AnswerTokens []int `json:"answer_tokens,omitempty"`
+	// Hoped is the right text in place of Answer, where the model may have lost it. To give it tells for the build, and to miss it tells nothing.
+	Hoped string `json:"hoped,omitempty"`
 	// Exact is set where the answer is known by construction, so that any other convicts.
 	Exact bool `json:"exact,omitempty"`
 	// Expect, if not nil, must match the reply.

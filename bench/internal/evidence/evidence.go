@@ -55,6 +55,7 @@ type ObstacleKind string
 const (
 	NoGPU  ObstacleKind = "placement"
 	Unmade ObstacleKind = "quantize"
+	Unfit  ObstacleKind = "quant-type"
 	Stuck  ObstacleKind = "stuck"
 )
 

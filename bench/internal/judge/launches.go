@@ -20,12 +20,12 @@ var failureVerdicts = map[engine.Kind]results.Verdict{
 	engine.OutOfMemory: results.Skipped, engine.Declined: results.Skipped,
 }
 
+var obstacleVerdicts = map[evidence.ObstacleKind]results.Verdict{evidence.NoGPU: results.Fallback, evidence.Unfit: results.Skipped}
+
 // weighLaunches holds every process that ran for the cell to the same rules, whatever it was started for.
 func (h *hearing) weighLaunches() {
-	if o := h.Obstacle; o != nil && o.Kind == evidence.NoGPU {
-		h.find(results.Fallback, Placement, "%s", o.Detail)
-	} else if o != nil {
-		h.find(results.Error, string(o.Kind), "%s", o.Detail)
+	if o := h.Obstacle; o != nil {
+		h.find(cmp.Or(obstacleVerdicts[o.Kind], results.Error), string(o.Kind), "%s", o.Detail)
 	}
 	for _, l := range h.Launches {
 		h.weighPlacement(l)

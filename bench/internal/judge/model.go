@@ -3,6 +3,7 @@ package judge
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/llamaqual/llamaqual/bench/internal/check"
 	"github.com/llamaqual/llamaqual/bench/internal/evidence"
@@ -22,6 +23,32 @@ func Recites(e *evidence.Cell) bool {
 	return slices.ContainsFunc(recitals(e), func(x *check.Exchange) bool {
 		return len(x.Symptoms) == 0 || x.Opinion != nil && len(x.Opinion.Symptoms) == 0
 	})
+}
+
+// wordForWord reports whether the build got every one of the cell's own recitals exactly right, which no broken kernel does by luck.
+func wordForWord(e *evidence.Cell) bool {
+	right := false
+	for _, x := range e.Exchanges {
+		if hoped := strings.TrimSpace(x.Hoped); hoped != "" && !x.Workload {
+			if right = x.Reply != nil && len(x.Symptoms) == 0 && strings.HasPrefix(strings.TrimSpace(x.Reply.Text), hoped); !right {
+				break
+			}
+		}
+	}
+	return right
+}
+
+// Unfit returns why a trial shows that an engine cannot run its model at all, or "". To miss the answer is not that.
+func Unfit(trial *evidence.Cell) string {
+	if f := trial.Last().Failure; f != nil {
+		return f.Cause
+	}
+	for _, x := range trial.Exchanges {
+		if neverHealthy(x.Symptoms) {
+			return x.Symptoms[0].Detail
+		}
+	}
+	return ""
 }
 
 // Length returns the cell's whole prompt, depth included.
@@ -50,7 +77,7 @@ func (h *hearing) weighSilence() {
 	length := Length(&h.Record)
 	shorter := slices.DeleteFunc(slices.Clone(h.peers.RecitesAt), func(n int) bool { return n >= length })
 	switch {
-	case h.rules.Answer == None && h.result.Numeric == nil:
+	case h.rules.Answer == None && h.result.Numeric == nil && !wordForWord(h.Cell):
 		h.find(results.Skipped, check.KnownAnswer, "the model loses its answer at %s, so only numbers can judge it, and %s",
 			h.Record.Quant, cmp.Or(whyUncompared(h.Cell), "there were none"))
 	case Recites(h.Cell) || len(recitals(h.Cell)) == 0:

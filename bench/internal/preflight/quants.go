@@ -21,6 +21,8 @@ func (p Prober) FindMakers(ctx context.Context) error {
 	if reference := p.Set.BuildOf(p.Set.Matrix.Reference); reference != nil {
 		makers = slices.Insert(makers, 0, reference)
 	}
+	// A fork mixes its own types into llama.cpp's quants, and then only it can read them.
+	slices.SortStableFunc(makers, func(a, b *target.Build) int { return len(a.Fork()) - len(b.Fork()) })
 	offers, trouble := map[*target.Build][]string{}, map[*target.Build]error{}
 	for _, m := range p.Set.Models {
 		for _, b := range makers {
@@ -62,7 +64,9 @@ func (p Prober) readyModel(ctx context.Context, m *target.Model) error {
 	path, err := p.makeQuant(ctx, m)
 	switch {
 	case m.Unmade != nil:
-		m.Hash = ""
+		if m.Hash = ""; isNew(m) {
+			m.Unfit = fmt.Sprintf("%s is a new type that %s cannot be made at: %v", m.Quant, m.Name, m.Unmade)
+		}
 		return ctx.Err()
 	case err != nil:
 		return err
@@ -71,15 +75,38 @@ func (p Prober) readyModel(ctx context.Context, m *target.Model) error {
 		return err
 	}
 	m.ToMake = false
-	return m.TakeHashes()
+	if err := m.TakeHashes(); err != nil || !isNew(m) {
+		return err
+	}
+	m.Unfit, err = p.tryNewQuant(ctx, m)
+	return err
+}
+
+func isNew(m *target.Model) bool { return m.Builtin != "" && !probe.Familiar(m.Quant) }
+
+// tryNewQuant returns why even the CPU of the build that made the file cannot run it, or "".
+// That shows a type for other processors or shapes, and says nothing against any build.
+func (p Prober) tryNewQuant(ctx context.Context, m *target.Model) (string, error) {
+	p.Host.Say("trying %s", m)
+	c := p.newCell(m.Maker, engine.OnCPU())
+	c.Model = m
+	if err := p.run(ctx, c, nil); err != nil {
+		return "", err
+	} else if why := judge.Unfit(c.Seen); why != "" {
+		return fmt.Sprintf("%s is a new type at which %s cannot run %s even on the CPU: %s", m.Quant, m.Maker.Name, m.Name, why), nil
+	}
+	return "", nil
 }
 
 var errMisquantized = errors.New("the file does not recite")
 
-// makeQuant returns the cached file of a quant. The maker is no part of its name, since every build, on every
+// makeQuant returns the cached file of a quant. Only a fork is part of its name, since every build, on every
 // night, must get the same file. But a built-in model that its own maker cannot recite from is kept for that maker alone.
 func (p Prober) makeQuant(ctx context.Context, m *target.Model) (string, error) {
 	name := fmt.Sprintf("%s-%s-%.16s", m.Name, m.Quant, m.Hash)
+	if fork := m.Maker.Fork(); fork != "" {
+		name += "-" + fork
+	}
 	create := func(path string) error {
 		p.Host.Say("making %s", m)
 		err := quantize(ctx, m, path)

@@ -91,6 +91,14 @@ func (b *Build) IsHere() bool {
 	return err == nil
 }
 
+// Fork names the fork that the build is known to be of, or is empty.
+func (b *Build) Fork() string {
+	if b.Engine == nil {
+		return ""
+	}
+	return b.Engine.Fork
+}
+
 // Varied returns the build run in another way, in which it may well load other libraries.
 func (b *Build) Varied(how engine.Build) *Build {
 	variant, spec := *b, *b.Build

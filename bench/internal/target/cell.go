@@ -68,6 +68,8 @@ func (c *Cell) Obstacle() *evidence.Obstacle {
 		return nil // Trying to start it puts the cause on record.
 	case c.NoGPU != "":
 		return &evidence.Obstacle{Kind: evidence.NoGPU, Detail: c.NoGPU}
+	case c.Model.Unfit != "":
+		return &evidence.Obstacle{Kind: evidence.Unfit, Detail: c.Model.Unfit}
 	case c.Model.Unmade != nil:
 		return &evidence.Obstacle{Kind: evidence.Unmade, Detail: c.Model.String() + " could not be made: " + c.Model.Unmade.Error()}
 	case c.Build.Stuck != "":

@@ -22,6 +22,8 @@ type Model struct {
 	// Maker is the build whose llama-quantize makes a missing file; Unmade is why it could not.
 	Maker  *Build
 	Unmade error
+	// Unfit is why a built-in model cannot be had at a quant that is new to it.
+	Unfit string
 }
 
 func newModel(file *matrix.ModelFile) *Model {

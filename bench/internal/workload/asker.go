@@ -35,13 +35,13 @@ func (a asker) exact() bool { return a.cell.Rules.Answer == judge.Exact }
 // recital returns the exchange for generating gen tokens after a prompt.
 func (a asker) recital(ctx context.Context, name string, p recital.Prompt, gen int) (x *check.Exchange, err error) {
 	answer := p.Answer[:min(len(p.Answer), gen)]
-	if a.cell.Rules.Answer == judge.None {
-		answer = nil
-	}
 	x = &check.Exchange{Name: name, Request: engine.Request{Tokens: p.Tokens, Generate: gen},
 		Length: len(p.Tokens), Known: len(answer), AnswerTokens: answer, Exact: a.exact()}
 	if len(answer) > 0 {
 		x.Answer, err = a.Detokenize(ctx, answer)
+	}
+	if a.cell.Rules.Answer == judge.None {
+		x.Hoped, x.Answer, x.AnswerTokens, x.Known = x.Answer, "", nil, 0
 	}
 	return x, err
 }
