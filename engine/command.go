@@ -25,6 +25,8 @@ type Settings struct {
 	Options map[string]string
 	// Builtin marks a model of llamaqual's own, which does not get the arguments that describe the user's.
 	Builtin bool
+	// NoDrafts leaves out the arguments for speculation, whose accepted tokens come without odds.
+	NoDrafts bool
 	// WholeBatches keeps the engine from cutting a prompt's last batch to save a checkpoint, as it does for
 	// sliding-window and recurrent models. Without checkpoints, such a model reads a changed prompt from its start.
 	WholeBatches bool
@@ -100,6 +102,12 @@ func (e *Engine) pins(s Settings) (args []string) {
 }
 
 const checkpoints = "--ctx-checkpoints"
+
+// TurnsOffCheckpoints reports whether a command line does what [Settings.WholeBatches] does.
+func TurnsOffCheckpoints(command []string) bool {
+	i := slices.Index(command, checkpoints)
+	return i >= 0 && i+1 < len(command) && command[i+1] == "0"
+}
 
 // ifKnown returns the flag and its values, unless the build lacks it in that form or its own arguments set it.
 func (e *Engine) ifKnown(flag string, values ...string) []string {

@@ -23,6 +23,12 @@ type dialect struct {
 	// weights matches a buffer of weights in its log, with the name and the MiB. ready is the line that ends a load.
 	weights *regexp.Regexp
 	ready   string
+	// lastExperts is set if -ncmoe moves the experts of the last layers that have any, and not those of the first.
+	lastExperts bool
+	// fitter is a flag with which it moves experts to the CPU as it sees fit.
+	fitter string
+	// batchSplits is set if its count of graph splits is that of a whole batch, which takes the CPU's layers to the GPU too.
+	batchSplits bool
 	// adapt, if not nil, makes a request as llama.cpp takes it into its own.
 	adapt func(r Request, from endpoint, path string, body map[string]any) (ownPath string)
 	// streams is set if only a stream survives odds for a token that is no valid text.
@@ -46,7 +52,7 @@ var ik = &dialect{
 	switches: map[string]string{"repack=on": "-rtr", "repack=off": ""},
 	weights:  regexp.MustCompile(`load_tensors: +(\S+) buffer size = +([\d.]+) MiB`), ready: "HTTP server listening",
 	pins:  []string{"--log-disable"}, // That is only the llama.log that it would leave in the user's folder.
-	adapt: adaptToIK, streams: true,
+	adapt: adaptToIK, streams: true, lastExperts: true, fitter: "--fit", batchSplits: true,
 }
 
 // dialectOf goes by a flag that only the fork has, as both state their version in one form.

@@ -62,3 +62,20 @@ func TestTheForksStreamsGiveTextTokensAndTenOdds(t *testing.T) {
 		}
 	}
 }
+
+func TestTheForkMovesOtherExperts(t *testing.T) {
+	// Two dense layers, and then six with experts.
+	s := Settings{Model: &gguf.Model{Layers: 8}, NGL: 99, Options: map[string]string{"n_cpu_moe": "6"}}
+	for i := 2; i < 8; i++ {
+		s.Model.Tensors = append(s.Model.Tensors, gguf.Tensor{Name: fmt.Sprintf("blk.%d.ffn_up_exps.weight", i), Bytes: 1})
+	}
+	fork := helped(true, ikFlag)
+	if ours, theirs := helped(false).layout(s).bytes, fork.layout(s).bytes; ours != 2 || theirs != 0 {
+		t.Errorf("with -ncmoe, %d layers of experts are due on llama.cpp's GPU, and %d on the fork's", ours, theirs)
+	}
+	s.Options = nil
+	all := fork.layout(s).bytes
+	if fork.Args = []string{"--fit"}; all != 6 || fork.layout(s).bytes != 0 {
+		t.Errorf("%d layers of experts are due, and %d with --fit", all, fork.layout(s).bytes)
+	}
+}

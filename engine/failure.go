@@ -49,7 +49,7 @@ var signatures = []struct {
 	{Crash, "GPU memory fault", line(`illegal memory access|Memory access fault by GPU|Page not present or supervisor privilege`)},
 	{OutOfMemory, "out of memory", line(`(?i:out of memory)|unable to allocate \S+ buffer|Device memory allocation of size \d+ failed|ErrorOutOf(Device|Host)Memory|CallbackErrorOutOfMemory|OUT_OF_(DEVICE|HOST)_MEMORY|failed to allocate (\S+ )*buffers?\b|std::bad_alloc|insufficient memory`)},
 	{Declined, "the engine does not know this model", line(`unknown (model architecture|pre-tokenizer type|projector type)|has invalid ggml type`)},
-	{Declined, "the engine declines these settings", line(`(?i:requires flash.?att)|does not divide n_embd_head|not implemented for architecture|unknown buffer type|(Unsupported|Invalid) cache type|does not support (split buffers|different K)|SPLIT_MODE_TENSOR needs`)},
+	{Declined, "the engine declines these settings", line(`(?i:requires flash.?att)|does not divide n_embd_head|not implemented for architecture|unknown buffer type|(Unsupported|Invalid) cache type|does not support (split buffers|different K)|SPLIT_MODE_TENSOR needs|invalid parameter for argument: -sm`)},
 	{Crash, "GPU runtime error", line(`(CUDA|ROCm|SYCL) error:|command buffer \d+ failed|vk::\w+Error|vk::[\w:]+: Error\w+`)},
 	{Crash, "assertion failed", line(`GGML_ASSERT[(:]|Assertion .* failed|GGML_ABORT|: fatal error`)},
 	{Crash, "a library is missing", line(`error while loading shared libraries|symbol lookup error|version .GLIBC\S* not found|Library not loaded`)},

@@ -28,8 +28,8 @@ var (
 
 // A mover knows which tensors the settings keep in system memory.
 type mover struct {
-	// experts is the number of layers whose experts stay there.
-	experts int
+	// experts is the number of layers whose experts stay there, from firstExperts on.
+	experts, firstExperts int
 	// feedForward is set by a flag such as -ncffn, whose help says that it keeps weights there. Any feed-forward tensor may then stay.
 	feedForward bool
 	matches     func(name string) bool
@@ -41,9 +41,13 @@ func (e *Engine) layout(s Settings) layout {
 	for _, flag := range eachFlag(args) {
 		if flag[0] == "-cmoe" || flag[0] == "--cpu-moe" {
 			m.experts = s.Model.Layers
-		} else if entry := e.flags[flag[0]]; entry != nil && keepsOnCPU.MatchString(entry.text) {
+		} else if entry := e.flags[flag[0]]; flag[0] == e.dialect.fitter || entry != nil && keepsOnCPU.MatchString(entry.text) {
 			m.feedForward = true
 		}
+	}
+	if e.dialect.lastExperts {
+		m.firstExperts = s.Model.Layers - m.experts - 1 // One more allows for a last layer that only drafts.
+		m.experts += min(1, m.experts)
 	}
 	var err error
 	if m.matches, err = hostPatterns(s.Options["override_tensor"]); err != nil {
@@ -82,7 +86,7 @@ func (m mover) blocks(s Settings) map[int]block {
 		switch {
 		case strings.HasPrefix(name, "nextn."):
 			b.unread = true
-		case n < m.experts && expertTensor.MatchString(name):
+		case n >= m.firstExperts && n < m.firstExperts+m.experts && expertTensor.MatchString(name):
 			if !b.expertsMoved {
 				b.trips++
 			}

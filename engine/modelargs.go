@@ -63,10 +63,19 @@ func (e *Engine) Reshaping(args []string, env map[string]string) []string {
 
 // buildFor returns the build as it is run for the settings' model.
 func (e *Engine) buildFor(s Settings) Build {
-	b := e.Build
+	b, unwanted := e.Build, drafting.MatchString
 	if s.Builtin {
-		_, b.Args = e.sortArgs(b.Args, describesModel)
-		b.Unset = slices.Concat(b.Unset, variables(b.Env, describesModel))
+		unwanted = describesModel
+	} else if !s.NoDrafts {
+		return b
 	}
+	_, b.Args = e.sortArgs(b.Args, unwanted)
+	b.Unset = slices.Concat(b.Unset, variables(b.Env, unwanted))
 	return b
+}
+
+// Drafts reports whether the build is told to guess tokens ahead.
+func (e *Engine) Drafts() bool {
+	args, _ := e.sortArgs(e.Args, drafting.MatchString)
+	return len(args)+len(variables(e.Env, drafting.MatchString)) > 0
 }

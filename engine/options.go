@@ -19,6 +19,8 @@ type option struct {
 	bare string
 	// unset is the value that means "as if not given", and so needs no flag.
 	unset string
+	// automatic holds the values with which a command line leaves the setting to the engine.
+	automatic []string
 	// standard is the value that a build without the flag has.
 	standard string
 	// listed is set if the values are those that the build's help lists.
@@ -28,13 +30,13 @@ type option struct {
 
 var options = []option{
 	{key: "device", flags: []string{"-dev", "--device"}, unset: "auto", parse: deviceList},
-	{key: "ctx", flags: []string{"-c", "--ctx-size"}, parse: between(1, 1<<24)},
+	{key: "ctx", flags: []string{"-c", "--ctx-size"}, automatic: []string{"0"}, parse: between(1, 1<<24)},
 	{key: "flash_attn", flags: []string{"-fa", "--flash-attn"}, pinned: "on", parse: onOffAuto},
 	{key: "cache_type_k", flags: []string{"-ctk", "--cache-type-k"}, pinned: "f16", listed: true, parse: word},
 	{key: "cache_type_v", flags: []string{"-ctv", "--cache-type-v"}, pinned: "f16", listed: true, parse: word},
 	{key: "batch", flags: []string{"-b", "--batch-size"}, pinned: "2048", parse: between(1, 1<<20)},
 	{key: "ubatch", flags: []string{"-ub", "--ubatch-size"}, pinned: "512", parse: between(1, 1<<20)},
-	{key: "threads", flags: []string{"-t", "--threads"}, parse: between(1, 512)},
+	{key: "threads", flags: []string{"-t", "--threads"}, automatic: []string{"-1", "0"}, parse: between(1, 512)},
 	{key: "split_mode", flags: []string{"-sm", "--split-mode"}, listed: true, parse: word},
 	{key: "tensor_split", flags: []string{"-ts", "--tensor-split"}, unset: "0", parse: shares},
 	{key: "override_tensor", flags: []string{"-ot", "--override-tensor"}, unset: "none", parse: overrides},
@@ -103,6 +105,9 @@ func LiftOptions(args []string) (lifted map[string]string, rest []string, err er
 		default:
 			i++
 			value = args[i]
+		}
+		if slices.Contains(o.automatic, value) {
+			continue
 		}
 		if earlier := lifted[o.key]; o.key == "override_tensor" && earlier != "" {
 			value = earlier + "," + value

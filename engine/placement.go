@@ -23,6 +23,7 @@ type Placement struct {
 }
 
 var (
+	newLoad     = regexp.MustCompile(`loading model tensors|loaded meta data with`)
 	offloadLine = regexp.MustCompile(`offloaded (\d+)/(\d+) layers to GPU`)
 	flashLine   = regexp.MustCompile(`flash_attn += (\w+)|Flash Attention (?:was auto, set to |not supported, set to )?(enabled|disabled)`)
 	splitsLine  = regexp.MustCompile(`graph splits = (?:\d+ \(with bs=\d+\), )?(\d+)`)
@@ -32,7 +33,7 @@ var (
 func (d *dialect) parsePlacement(text string) *Placement {
 	p := &Placement{Buffers: map[string]int64{}, Devices: openedDevices(text)}
 	for line := range strings.Lines(text) {
-		if strings.Contains(line, "loading model tensors") {
+		if newLoad.MatchString(line) {
 			if !p.onlyTrial() {
 				break // What follows is a draft model's.
 			}

@@ -115,7 +115,7 @@ func TestShortfall(t *testing.T) {
 	} {
 		p := &Placement{Offloaded: test.offloaded, Layers: 9, Buffers: map[string]int64{test.buffer: int64(math.Round(test.mib * (1 << 20)))}}
 		s := Settings{Model: model, NGL: test.ngl, Options: map[string]string{test.option: test.value}}
-		got := p.shortfall(s, new(Engine).layout(s))
+		got := p.shortfall(s, helped(false).layout(s))
 		if (got == "") != (test.want == "") || !strings.Contains(got, test.want) {
 			t.Errorf("%+v: got %q", test, got)
 		}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"regexp"
@@ -15,6 +16,7 @@ import (
 	"time"
 
 	"github.com/llamaqual/llamaqual/engine/awake"
+	"github.com/llamaqual/llamaqual/engine/gguf"
 )
 
 // A Server is a running llama-server with its model loaded. Its requests may be made concurrently.
@@ -90,18 +92,26 @@ func (s *Server) start(ctx context.Context, args []string, logTo io.Writer) (err
 		return err
 	}
 	s.LoadTime = loading.Elapsed()
-	s.readLoad(s.loadLog())
+	text := s.loadLog()
+	if found := otherSplit.FindString(text); found != "" {
+		s.Stop()
+		return &Failure{Kind: Declined, Cause: fmt.Sprintf("the engine declines this split mode for the model (%s)", quoteLine(found)), Tail: tail(text)}
+	}
+	s.readLoad(text)
 	return nil
 }
 
 var (
+	otherSplit   = line(`changing split mode to`)
+	stateTensor  = regexp.MustCompile(`\.(ssm_|time_mix_|shortconv\.)`)
 	statefulLine = regexp.MustCompile(`creating +SWA KV cache|RS buffer size`)
 	endList      = regexp.MustCompile(`printing all EOG tokens:\n((?:.* - \d+ \('.*\n)+)`)
 	endToken     = regexp.MustCompile(` - (\d+) \('`)
 )
 
 func (s *Server) readLoad(text string) {
-	s.Placement, s.stateful = s.engine.place(text, s.settings), statefulLine.MatchString(text)
+	s.Placement = s.engine.place(text, s.settings)
+	s.stateful = statefulLine.MatchString(text) || slices.ContainsFunc(s.settings.Model.Tensors, func(t gguf.Tensor) bool { return stateTensor.MatchString(t.Name) })
 	s.endpoint.projector = s.settings.MMProj != ""
 	for _, m := range endToken.FindAllStringSubmatch(endList.FindString(text), -1) {
 		token, _ := strconv.Atoi(m[1])

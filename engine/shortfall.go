@@ -2,6 +2,8 @@ package engine
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -50,18 +52,23 @@ func splitOver(s Settings) (gpus int) {
 // Attention returns "gpu" or "cpu" for where the offloaded layers' attention runs, or "" if that is unknown or was the user's choice.
 // Flash attention that a backend has no kernel for goes to the CPU in silence, and only shows as two more splits for each layer.
 func (s *Server) Attention() string {
-	if s.Placement == nil {
+	due := s.engine.layout(s.settings)
+	if s.Placement == nil || s.engine.dialect.batchSplits && (due.moves || s.settings.NGL <= s.settings.Model.Layers) {
 		return ""
 	}
-	return s.Placement.attention(s.settings, s.engine.layout(s.settings))
+	return s.Placement.attention(s.settings, due)
 }
 
 func (p *Placement) attention(s Settings, due layout) string {
 	if p.Splits == 0 || due.attending == 0 || p.gpuBytes() == 0 || s.Options["no_kv_offload"] == "on" {
 		return ""
 	}
-	// The CPU looks up the embeddings, and each GPU then takes its layers.
-	switch trips := (p.Splits - 1 - max(1, len(p.Holders()))) / 2; {
+	// The CPU looks up the embeddings, and each GPU then takes its layers. Those of a tensor split work as one.
+	stretches := max(1, len(p.Holders()))
+	if slices.ContainsFunc(slices.Collect(maps.Keys(p.Buffers)), isShared) {
+		stretches = 1
+	}
+	switch trips := (p.Splits - 1 - stretches) / 2; {
 	case s.Options["split_mode"] == "graph" || s.Options["split_mode"] == "attn":
 		return "" // These go from one GPU to the next within each layer.
 	case trips < due.attending:

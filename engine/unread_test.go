@@ -57,6 +57,9 @@ func TestNewerWaysOfLoading(t *testing.T) {
 	if s := loaded(halved.Replace(split.Replace(healthyLoad)), nil, map[string]string{"tensor_split": "1,1"}); s.Placement == nil || s.Shortfall() != "" || len(s.Placement.Holders()) != 2 {
 		t.Errorf("a tensor split: %q, %+v", s.Shortfall(), s.Placement)
 	}
+	if s := loaded(strings.ReplaceAll(halved.Replace(split.Replace(healthyLoad)), "splits = 2", "splits = 18"), nil, nil); s.Attention() != "cpu" {
+		t.Errorf("a tensor split with two more splits for each layer has attention %q", s.Attention())
+	}
 	if s := loaded(moved.Replace(split.Replace(healthyLoad)), nil, nil); s.Shortfall() == "" {
 		t.Error("a tensor split that holds a fifth of the weights is no shortfall")
 	}
@@ -71,7 +74,7 @@ func TestNewerWaysOfLoading(t *testing.T) {
 		t.Errorf("got %+v", s.Placement)
 	}
 	for _, refusal := range []string{"error loading model: device CUDA0 does not support split buffers", "model does not support different K (q8_0) and V (f16) cache types",
-		"  what():  Invalid cache type: q9"} {
+		"  what():  Invalid cache type: q9", "error: invalid parameter for argument: -sm"} {
 		if f, _ := recognize(refusal); f.Kind != Declined || !strings.Contains(f.Cause, "declines these settings") {
 			t.Errorf("%s: %+v", refusal, f)
 		}

@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -25,7 +26,7 @@ func withArgs(table string, args ...string) string {
 func TestAPastedCommandLineQualifies(t *testing.T) {
 	t.Parallel()
 	const secret = "sesame-opens-it"
-	pasted := withArgs(build(t, "pasted", "b9222"), strings.Fields("-m mine-F16.gguf -ngl 99 --parallel 1 --host 0.0.0.0 --port=8080 --api-key "+secret+
+	pasted := withArgs(build(t, "pasted", "b9222"), strings.Fields("-m mine-F16.gguf -ngl 99 -c 0 --parallel 1 --host 0.0.0.0 --port=8080 --api-key "+secret+
 		" --rope-scaling linear --rope-scale 2 --override-kv llama.rope.freq_base=float:500 --chat-template chatml --swa-full")...)
 	r := runPlan(t, 0, "reference = \"plain\"\n"+quick+build(t, "plain", "b9222")+pasted+"[[model]]\nbuiltin = \"probe\"\n"+ownModel(t)+lengths(64)+
 		"[[exclude]]\nbuild = \"plain\"\n[[waive]]\nmodel = \"mine\"\nverdict = [\"suspect\", \"error\"]\nreason = \"a probe cannot bear such settings\"\n")
@@ -41,6 +42,38 @@ func TestAPastedCommandLineQualifies(t *testing.T) {
 		t.Error(r.outcome)
 	}
 	llamaqual(t, 0, "run", "--resume", "--out", r.dir)
+}
+
+func TestSpeculationIsHeldToTheSameBuildWithoutIt(t *testing.T) {
+	t.Parallel()
+	model := ownModel(t)
+	path, _ := strconv.Unquote(strings.TrimSpace(strings.TrimPrefix(model, "\n[[model]]\npath = ")))
+	r := runPlan(t, 0, quick+withArgs(build(t, "drafts", "b9222"), "--spec-type", "draft-simple", "-md", path, "-td", "1")+model+lengths(128))
+	if n := r.cell("drafts").Numeric; n == nil || n.GenPath == nil || n.Positions < 40 {
+		t.Errorf("%+v\n%s", n, r.outcome)
+	}
+}
+
+func TestALoneLlamaWithQuantTypesOfItsOwn(t *testing.T) {
+	t.Parallel()
+	// The quantizer offers four types of its own: one is sound, one crashes its server, one loses the answer, and one it cannot make.
+	bin := filepath.Join(enginetest.Build(t, "b9222"), "bin")
+	lone := writeFile(t, "llama", fmt.Sprintf(`#!/bin/sh
+tool=$1; shift
+case "$tool $*" in
+serve*ZCRASH*) exit 9;;
+serve*ZLOSSY*) LD_PRELOAD='%[2]s' FAULT=misread exec '%[1]s'/llama-server "$@";;
+serve*) exec '%[1]s'/llama-server "$@";;
+*--help) printf '  1  or  %%s :\n' ZFINE ZCRASH ZLOSSY ZNONE;;
+*ZNONE) exit 1;;
+*) exec '%[1]s'/llama-quantize "$3" "$4" Q8_0;;
+esac
+`, bin, enginetest.Fault(t, "misread")["LD_PRELOAD"]))
+	r := runPlan(t, 0, quick+"[[model]]\nbuiltin = \"probe-head64\"\nquants = [\"ZFINE\", \"ZCRASH\", \"ZLOSSY\", \"ZNONE\"]\n"+lengths(64)+"threads = 1\n", "--build", "lone="+filepath.Dir(lone))
+	r.want(results.Pass, "", "ZFINE")
+	r.want(results.Skipped, "even on the CPU: the engine exited", "ZCRASH")
+	r.want(results.Skipped, "loses its answer", "ZLOSSY")
+	r.want(results.Skipped, "cannot be made", "ZNONE")
 }
 
 func TestWhatABuildCannotTakeIsRefusedByNameBeforeTheRun(t *testing.T) {
@@ -100,14 +133,6 @@ func TestASlidingWindowIsTimedWithoutCheckpointsAndRecordsThat(t *testing.T) {
 	wantText(t, llamaqual(t, 0, "compare", cut.dir, whole.dir).stdout, "another use of the server's checkpoints")
 }
 
-func TestALoneLlamaIsABuild(t *testing.T) {
-	t.Parallel()
-	bin := filepath.Join(enginetest.Build(t, "b9222"), "bin")
-	lone := writeFile(t, "llama", fmt.Sprintf("#!/bin/sh\ntool=$1; shift\n[ $tool = serve ] && tool=server\nexec '%s'/llama-$tool \"$@\"\n", bin))
-	r := runPlan(t, 0, quick+"[[model]]\nbuiltin = \"probe-deep\"\nquants = \"Q5_0\"\n"+lengths(64)+"threads = 1\n", "--build", "lone="+filepath.Dir(lone))
-	r.want(results.Pass, "", "Q5_0")
-}
-
 func TestBenchSaysWhereTheBuildsOwnFlashAttentionDiffers(t *testing.T) {
 	t.Parallel()
 	server := writeFile(t, "llama-server", fmt.Sprintf("#!/bin/sh\nexec '%s'/bin/llama-server \"$@\"\n", enginetest.Build(t, "b9222")))
@@ -129,4 +154,10 @@ func TestFourBitActivationsLieBetweenTheTwoLimits(t *testing.T) {
 	if r.want(results.Drift, "the limit is 0.25", "rounds"); r.cell("rounds").Numeric.Figure() > 0.6 {
 		t.Errorf("%+v", r.cell("rounds").Numeric)
 	}
+}
+
+func TestASelftestWithoutAQuantizerSaysWhatItLeftOut(t *testing.T) {
+	t.Parallel()
+	server := writeFile(t, "llama-server", fmt.Sprintf("#!/bin/sh\nexec '%s'/bin/llama-server \"$@\"\n", enginetest.Build(t, "b9222")))
+	wantText(t, llamaqual(t, 0, "selftest", "--build", server, "--shard", "1/12").stdout, "only F16 weights were tested")
 }

@@ -1,6 +1,7 @@
 package instance
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"slices"
@@ -62,6 +63,19 @@ func (s *Server) Generate(ctx context.Context, request engine.Request) (engine.R
 	defer s.journal.survived(step)
 	defer s.requests.Add(1)
 	return s.Server.Generate(ctx, request)
+}
+
+// RoundsToFourBits reports whether one of the engine's GPUs may do that to activations. Large batches go even to one that holds no weights.
+func (s *Server) RoundsToFourBits() bool {
+	return s.Placement != nil && slices.ContainsFunc(s.Placement.Devices, func(d engine.Device) bool {
+		// Newer builds log no compute capability, and the stack has the driver's word for it.
+		for _, known := range s.Build.Record.Stack.Devices {
+			if known.Name == d.Name {
+				d.Arch = cmp.Or(d.Arch, known.Arch)
+			}
+		}
+		return d.RoundsToFourBits()
+	})
 }
 
 // Load returns what the engine has been through since it was ready.

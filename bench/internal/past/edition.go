@@ -5,6 +5,7 @@ import (
 
 	"github.com/llamaqual/llamaqual/bench/internal/recital"
 	"github.com/llamaqual/llamaqual/bench/internal/target"
+	"github.com/llamaqual/llamaqual/engine"
 	"github.com/llamaqual/llamaqual/matrix"
 	"github.com/llamaqual/llamaqual/results"
 )
@@ -22,7 +23,10 @@ func KeepEditions(models []*target.Model, runs ...*Run) {
 			})
 			if i >= 0 {
 				m.Edition = min(recital.Edition(run.Cells[i].Recital), recital.Latest(m.GGUF))
-				m.CutBatches = !run.Cells[i].WholeBatches
+				m.CutBatches = !slices.ContainsFunc(run.Cells, func(c results.Cell) bool {
+					// A cell is not marked where its engine's log did not show that the flag mattered.
+					return c.Model == m.Name && c.Quant == m.Quant && (c.WholeBatches || c.Engine != nil && engine.TurnsOffCheckpoints(c.Engine.Command))
+				})
 			}
 		}
 	}

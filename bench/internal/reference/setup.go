@@ -18,7 +18,7 @@ type setup struct {
 
 func setupFor(c *target.Cell) setup {
 	own := c.Settings()
-	s := setup{build: c.Set.BuildOf(c.Set.Matrix.Reference), settings: engine.Settings{Model: c.Model.GGUF, Builtin: own.Builtin, Options: map[string]string{}}}
+	s := setup{build: c.Set.BuildOf(c.Set.Matrix.Reference), settings: engine.Settings{Model: c.Model.GGUF, Builtin: own.Builtin, NoDrafts: true, Options: map[string]string{}}}
 	var gpus []engine.Device
 	// A build that is told to make another model of the file, as by --rope-scale, is no judge of this one's output.
 	if s.build == nil || !own.Builtin && !c.Build.SameModelAs(s.build.Args, s.build.Env) {
@@ -49,8 +49,9 @@ func (s setup) numeric() map[string]string { return s.build.NumericSettings(s.se
 
 // exempt returns why no engine is started for the cell's numbers and slips, or "".
 func exempt(c *target.Cell) string {
+	drafts := c.Model.Builtin == "" && c.Build.Engine != nil && c.Build.Engine.Drafts()
 	switch s := setupFor(c); {
-	case s.build == c.Build && maps.Equal(s.numeric(), c.Build.NumericSettings(c.Settings())):
+	case s.build == c.Build && !drafts && maps.Equal(s.numeric(), c.Build.NumericSettings(c.Settings())):
 		return "the cell is its own reference"
 	case c.Set.Profile.Brief && c.Set.Matrix.Reference == nil:
 		return "no --reference was named"

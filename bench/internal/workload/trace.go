@@ -82,8 +82,7 @@ func (t *tracer) trace(ctx context.Context, sc *evidence.Script, free engine.Rep
 		return nil, err
 	}
 	trace := &check.Trace{Prompt: steps[:1:1], Gen: steps[1:]}
-	// Large batches go to a GPU even where it holds no weights.
-	trace.FourBits = t.Placement != nil && slices.ContainsFunc(t.Placement.Devices, engine.Device.RoundsToFourBits)
+	trace.FourBits = t.RoundsToFourBits()
 	tokens := slices.Concat(sc.Request.Tokens, sc.Answer)
 	for _, batch := range sc.Batches {
 		tokens = slices.Concat(tokens, batch)
@@ -103,7 +102,8 @@ func (t *tracer) force(ctx context.Context, prompt, want []int, free engine.Repl
 	var steps []engine.Step
 	for i, agreed := 0, true; i < len(want); i++ {
 		var step engine.Step
-		if agreed = agreed && i < min(len(free.Steps), len(free.Tokens)) && free.Steps[i].Token == free.Tokens[i]; agreed {
+		// A token that speculation guessed comes without odds.
+		if agreed = agreed && i < min(len(free.Steps), len(free.Tokens)) && free.Steps[i].Token == free.Tokens[i] && (free.NaN || len(free.Steps[i].Top) > 0); agreed {
 			step, agreed = free.Steps[i], free.Tokens[i] == want[i]
 		} else {
 			var err error
