@@ -17,7 +17,7 @@ import (
 )
 
 // cutsTried is how many of a run's records are tried as its last. The long campaign tries them all.
-var cutsTried = 4
+var cutsTried = 3
 
 func must(t *testing.T, err error) {
 	t.Helper()
@@ -92,7 +92,10 @@ func TestARunCutOffAtAnyRecordResumesToTheSameVerdicts(t *testing.T) {
 			wantNoEarlyPass(t, run)
 		}
 	}
-	for _, i := range rand.New(rand.NewPCG(13, 1)).Perm(len(cuts))[:min(cutsTried, len(cuts))] {
+	// One from each stretch of the run, so that the reference and the retests get their turn.
+	dice, n := rand.New(rand.NewPCG(13, 1)), min(cutsTried, len(cuts))
+	for stretch := range n {
+		i := stretch*len(cuts)/n + dice.IntN(len(cuts)/n)
 		t.Run(fmt.Sprintf("record %d of %d", i+1, len(cuts)), func(t *testing.T) {
 			t.Parallel()
 			j := prepared(t, plan)

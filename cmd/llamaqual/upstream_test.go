@@ -93,6 +93,15 @@ func TestWhatABuildCannotTakeIsRefusedByNameBeforeTheRun(t *testing.T) {
 	wantText(t, dry.stdout, "-sm tensor", "this build offers none, layer, row")
 }
 
+func TestAConfigFileThatTheEngineReadsIsPartOfItsStack(t *testing.T) {
+	t.Parallel()
+	config := writeFile(t, "config.ini", "[*]\nswa-full = true\n")
+	r := runPlan(t, 0, quick+scriptedBuild(t, "b", fmt.Sprintf("echo '0.00.001 I using config file: %s'", config))+lengths(32))
+	if wantText(t, r.stdout, "takes settings from "+config); len(r.Builds[0].Stack.Files["config.ini"]) != 64 {
+		t.Errorf("%v", r.Builds[0].Stack.Files)
+	}
+}
+
 func TestATensorSplitQualifies(t *testing.T) {
 	t.Parallel()
 	two := build(t, "two", "b9222", enginetest.Mesa26(t), noCoopmat, map[string]string{"GGML_VK_VISIBLE_DEVICES": "0,0"})

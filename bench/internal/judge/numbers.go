@@ -105,7 +105,7 @@ func whyUncompared(e *evidence.Cell) string {
 }
 
 func (h *hearing) noteUncompared() {
-	if len(h.result.Findings) == 0 && h.result.Numeric == nil && h.rules.WarmUp {
+	if !failed(h.result.Findings) && h.result.Numeric == nil && h.rules.WarmUp {
 		h.note("no numeric check: %s", whyUncompared(h.Cell))
 	}
 }
