@@ -140,7 +140,10 @@ func (c contract) checkLog(t *testing.T, s *Server) {
 		}
 	})
 	t.Run("it answers only to its key", func(t *testing.T) {
-		response := must(s.client.Post(s.url+"/tokenize", "application/json", strings.NewReader(`{"content":"a"}`)))(t)
+		response, err := s.client.Post(s.url+"/tokenize", "application/json", strings.NewReader(`{"content":"a"}`))
+		if err != nil {
+			t.Fatal(err)
+		}
 		if response.Body.Close(); response.StatusCode != http.StatusUnauthorized {
 			t.Errorf("got %s", response.Status)
 		}

@@ -47,7 +47,7 @@ func Inspect(ctx context.Context, spec *matrix.Build, trial *gguf.Model, timeout
 	switch {
 	case AsFailure(err) != nil:
 		b.Dead = err
-		return b, nil
+		return b, nil //nolint:nilerr // A build that does not start is a finding of the run.
 	case err != nil:
 		return nil, fmt.Errorf("build %s: %w", spec.Name, err)
 	case b.Engine.Configs != nil:
