@@ -222,7 +222,7 @@ func TestDryRunPinsWhatWouldBeAutomatic(t *testing.T) {
 	cmd := program(t, "run", "--dry-run", "--build", enginetest.Build(t, "b9222"), "--build", enginetest.Build(t, "b5649"),
 		"--prompt", "512,1k", "--cache-type-k", "q8_0", "--n-cpu-moe", "0", "--cpu-strict", "1", "--threads", "1")
 	o := finish(t, cmd)
-	wantText(t, o.stdout, "-ngl 0 -np 1 -c 1280 -fa on -ctk q8_0 -ctv f16 -b 2048 -ub 512 -t 1 --cpu-strict 1 -lv 4 --fit off --cache-ram 0",
+	wantText(t, o.stdout, "-ngl 0 -np 1 -c 1280 -fa on -ctk q8_0 -ctv f16 -b 2048 -ub 512 -t 1 --cpu-strict 1 -lv 4 --ctx-checkpoints 0 --fit off --cache-ram 0",
 		"-c 1280 -fa -ctk q8_0", "--host 127.0.0.1", "b5649/probe/F16/cache_type_k=q8_0/cpu_strict=on/n_cpu_moe=0/threads=1/d0/p1024/g128", "4 cells")
 	if left, _ := os.ReadDir(cmd.Dir); o.code != 0 || len(left) > 0 {
 		t.Errorf("a dry run left %v: %s", left, o)
