@@ -23,7 +23,7 @@ func TestRestoreTakesSecretsFromTheEnvironment(t *testing.T) {
 }
 
 func TestRestoreNamesWhatIsMissing(t *testing.T) {
-	stored, _ := json.Marshal(Plan{Builds: []BuildSpec{{Name: "a", Env: Table{"UNSET_PASSWORD": "x"}, Args: []string{"--api-key", "x"}}}}.Redacted())
+	stored, _ := json.Marshal(Plan{Builds: []BuildSpec{{Name: "a", Env: Table{"UNSET_PASSWORD": "x"}, Args: []string{"--hf-token", "x"}}}}.Redacted())
 	plan, missing, err := Restore(stored)
 	if want := []MissingSecret{{"build a", "UNSET_PASSWORD"}, {"build a", ""}}; err != nil || !slices.Equal(missing, want) || len(plan.Builds[0].Env) > 0 {
 		t.Errorf("got %v and %+v (%v)", missing, plan, err)
