@@ -18,10 +18,10 @@ func unmeasured(cells []*target.Cell) []*target.Cell {
 	return slices.DeleteFunc(slices.Clone(cells), func(c *target.Cell) bool { return c.Seen.Measured })
 }
 
-// measure runs one build's cells, and then its workloads.
+// measure runs one build's cells, and then its workloads. The cell of a slice has only its sweep.
 func (f *fileRun) measure(ctx context.Context, b *target.Build) error {
 	waiting := unmeasured(f.byBuild[b])
-	for _, l := range target.Loads(waiting) {
+	for _, l := range target.Loads(slices.DeleteFunc(slices.Clone(waiting), func(c *target.Cell) bool { return c.Rules.SliceOnly })) {
 		for ; len(l) > 0; l = unmeasured(l) {
 			if err := f.serve(ctx, l); err != nil {
 				return err

@@ -93,16 +93,39 @@ func (p *panel) baselinesCarrier(c *target.Cell) *evidence.Cell {
 	return nil
 }
 
+// swept reports whether a sweep falls to the cell: to each of a user's model, and like the workloads to one of a built-in model.
+func (p *panel) swept(c *target.Cell) bool {
+	m := p.set.Matrix
+	switch asked := c.Model.Sweep; {
+	case c.Rules.SliceOnly:
+		return true
+	case c.Spec.Case != nil || asked != nil && !*asked:
+		return false
+	case c.Model.Builtin != "":
+		return p.carriers[c.Build] == c && (asked != nil || len(m.Workloads) > 0)
+	}
+	return p.set.Profile.WarmUp && (!p.set.Profile.Brief || m.Reference != nil || m.ReferenceRun != nil)
+}
+
+// sameDevice reports whether two stacks ran a cell on the same hardware.
+func sameDevice(a, b results.Stack, ours, theirs *results.Cell) bool {
+	named := func(x, y results.Device) bool { return x.Description == y.Description }
+	return ours.NGL == theirs.NGL && a.CPU == b.CPU && slices.EqualFunc(a.Devices, b.Devices, named)
+}
+
 func (p *panel) peers(c *target.Cell) judge.Peers {
-	peers := judge.Peers{RecitesAt: p.recitesAt, Condemned: p.condemned[c.Build],
+	peers := judge.Peers{Swept: p.swept(c), RecitesAt: p.recitesAt, Condemned: p.condemned[c.Build],
 		Past: judge.Past{Runs: p.past.Baselines, Builds: len(p.set.Builds), Comparisons: 2 * len(p.set.Matrix.Cells)}}
 	if p.carriers[c.Build] == c {
 		peers.Workloads = workload.Due(c)
 	}
 	if b := p.baselineOf(c); b != nil {
-		peers.Baseline = &judge.Baseline{Result: new(p.judge(b))}
+		peers.Baseline = &judge.Baseline{Result: new(p.judge(b)), SameDevice: sameDevice(c.Build.Record.Stack, b.Build.Record.Stack, &c.Seen.Record, &b.Seen.Record)}
 	} else if last := p.past.Last; last != nil && last.Counterpart(c.Spec) != nil {
-		peers.Baseline = &judge.Baseline{Stored: true, Result: last.Counterpart(c.Spec)}
+		then := last.Counterpart(c.Spec)
+		peers.Baseline = &judge.Baseline{Stored: true, Result: then, SameDevice: slices.ContainsFunc(last.Builds, func(b results.Build) bool {
+			return b.Name == then.Build && sameDevice(c.Build.Record.Stack, b.Stack, &c.Seen.Record, then)
+		})}
 	}
 	// It may have to be read from disk, and only a refusal is held to it.
 	if slices.ContainsFunc(c.Seen.Launches, func(l *evidence.Launch) bool { return l.Purpose == evidence.Working && l.Refused() }) {

@@ -2,16 +2,23 @@ package bench
 
 import (
 	"context"
+	"slices"
 
 	"github.com/llamaqual/llamaqual/bench/internal/target"
+	"github.com/llamaqual/llamaqual/engine"
 	"github.com/llamaqual/llamaqual/matrix"
 )
 
-// MakeSelftest asks a plan's builds for their devices and quants, and makes the plan their selftest.
+// MakeSelftest asks a plan's builds for their devices and quants, and makes the plan their selftest:
+// that of its slices if it has any, and else that of the built-in models.
 func MakeSelftest(ctx context.Context, m *matrix.Matrix, full bool) error {
 	offers := make([]matrix.Offer, len(m.Builds))
+	probe, err := engine.Probe()
+	if err != nil {
+		return err
+	}
 	for i, spec := range m.Builds {
-		b, err := target.Inspect(ctx, spec, m.Files[0].GGUF, m.Timeout)
+		b, err := target.Inspect(ctx, spec, probe, m.Timeout)
 		if err != nil {
 			return err
 		}
@@ -21,6 +28,10 @@ func MakeSelftest(ctx context.Context, m *matrix.Matrix, full bool) error {
 		// Without llama-quantize there is still F16.
 		offers[i].Quants, _ = spec.Quants(ctx)
 	}
-	m.Plan.MakeSelftest(offers, full)
+	if slices.ContainsFunc(m.Plan.Models, func(spec matrix.ModelSpec) bool { return spec.Slice }) {
+		m.MakeSliceTest(offers, full)
+	} else {
+		m.Plan.MakeSelftest(offers, full)
+	}
 	return ctx.Err()
 }

@@ -12,6 +12,11 @@ import (
 
 // settle gets what the judge still wants of the file's cells, and stores their verdicts.
 func (f *fileRun) settle(ctx context.Context) error {
+	for _, b := range f.set.Builds {
+		if err := f.sweep(ctx, b); err != nil {
+			return err
+		}
+	}
 	if err := f.consult(ctx, f.cells...); err != nil {
 		return err
 	}

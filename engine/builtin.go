@@ -1,7 +1,7 @@
 package engine
 
 import (
-	"bytes"
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"io"
@@ -36,12 +36,17 @@ func Imatrix(name string) (string, error) {
 
 // generated names the file by its content, so that no release is served another's.
 func generated(name, extension string, write func(io.Writer) error) (string, error) {
-	var content bytes.Buffer
-	if err := write(&content); err != nil {
+	sum := sha256.New()
+	if err := write(sum); err != nil {
 		return "", err
 	}
-	sum := sha256.Sum256(content.Bytes())
-	return cache.File("models", fmt.Sprintf("%s-%x%s", name, sum[:8], extension), func(path string) error {
-		return os.WriteFile(path, content.Bytes(), 0o644)
-	})
+	return cache.File("models", fmt.Sprintf("%s-%x%s", name, sum.Sum(nil)[:8], extension), func(path string) error { return writeFile(path, write) })
+}
+
+func writeFile(path string, write func(io.Writer) error) error {
+	file, err := os.Create(path)
+	if err != nil {
+		return err
+	}
+	return cmp.Or(write(file), file.Close())
 }

@@ -75,7 +75,7 @@ func adaptToIK(r Request, from endpoint, path string, body map[string]any) strin
 	if r.Messages != nil {
 		return path
 	}
-	// Its ignore_eos bans only the first of the tokens that end a reply.
+	// Its ignore_eos bans only the first of the tokens that end a reply. A bias would change its odds, so no token is forced.
 	banned := [][]any{}
 	for _, token := range from.ends {
 		banned = append(banned, []any{token, false})

@@ -19,6 +19,8 @@ type Request struct {
 	Odds bool `json:"odds,omitempty"`
 	// Stream has the tokens sent as they come, which gives the time to the first.
 	Stream bool `json:"stream,omitempty"`
+	// Force, if not empty, holds a token to generate whatever the odds, which it leaves as they are. The server gives none for a token that is half a character.
+	Force []int `json:"force,omitempty"`
 }
 
 // A Message is one turn of a conversation.
@@ -48,6 +50,9 @@ func (r Request) Body() (path string, body map[string]any) {
 	body["prompt"], body["n_predict"], body["ignore_eos"], body["return_tokens"] = r.Tokens, r.Generate, true, true
 	if r.Odds {
 		body["n_probs"] = topOdds
+	}
+	if len(r.Force) > 0 {
+		body["logit_bias"] = [][]any{{r.Force[0], 1000}}
 	}
 	if r.Stream {
 		body["stream"] = true

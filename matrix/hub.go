@@ -61,7 +61,9 @@ func (p *Plan) choose(ctx context.Context, spec *ModelSpec) (c *choice, key stri
 	}
 	name, _ := describeFile(c.files[0].Path, "")
 	spec.Name, spec.Fetched, spec.FetchedMMProj = cmp.Or(spec.Name, name), nil, ""
-	c.projector = chooseProjector(listed, filledIn(spec.MMProj))
+	if !spec.Slice {
+		c.projector = chooseProjector(listed, filledIn(spec.MMProj))
+	}
 	return c, "", nil
 }
 
@@ -184,7 +186,7 @@ func chooseProjector(listed []fetch.HubFile, written string) *fetch.HubFile {
 func (c *choice) download(ctx context.Context, client *fetch.Client, spec *ModelSpec) (err error) {
 	paths := make([]string, len(c.files))
 	for i, f := range c.files {
-		if paths[i], err = client.Model(ctx, f); err != nil {
+		if paths[i], err = fetchModel(ctx, client, f, spec.Slice); err != nil {
 			return err
 		}
 	}

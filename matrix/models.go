@@ -25,6 +25,8 @@ type ModelFile struct {
 	MMProj string
 	// Builtin names the member of the probe's family that this is, or is empty for a user's file.
 	Builtin string
+	// Sweep is the plan's word on whether it is swept, or nil.
+	Sweep *bool
 
 	// blame says where the plan asked for this quant.
 	blame func(error) error
@@ -97,12 +99,14 @@ func (p *Plan) model(spec *ModelSpec, pending *downloads) (files []*ModelFile, k
 		return nil, "mmproj", err
 	}
 	for _, f := range files {
-		if f.MMProj = mmproj; spec.Name != "" {
+		if f.MMProj, f.Sweep = mmproj, spec.Sweep; spec.Name != "" {
 			f.Name = spec.Name
 		}
 	}
-	files, err = chooseQuants(files, spec.Quants)
-	return files, "quants", err
+	if files, err = chooseQuants(files, spec.Quants); err != nil || !spec.Slice || spec.Builtin != "" {
+		return files, "quants", err
+	}
+	return files, key, takeSlices(files, pending != nil)
 }
 
 func (spec *ModelSpec) checkSource() (key string, err error) {

@@ -85,6 +85,9 @@ type ModelSpec struct {
 	Builtin string `toml:"builtin,omitempty" json:"builtin,omitempty"`
 	Quants  any    `toml:"quants,omitempty" json:"quants,omitempty"`
 	MMProj  string `toml:"mmproj,omitempty" json:"mmproj,omitempty"`
+	// Slice has the model's slice take its place. Sweep, if not nil, overrules whether the model is swept.
+	Slice bool  `toml:"slice,omitempty" json:"slice,omitempty"`
+	Sweep *bool `toml:"sweep,omitempty" json:"sweep,omitempty"`
 	// Fetched and FetchedMMProj are the files that Fetch took from the repository, or that Ollama holds.
 	Fetched       []string `toml:"-" json:"fetched,omitempty"`
 	FetchedMMProj string   `toml:"-" json:"fetched_mmproj,omitempty"`

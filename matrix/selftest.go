@@ -19,20 +19,20 @@ type tier struct {
 	quants, caches, ngl []string
 	// edges lie on both sides of tiles and micro-batches. Each cell also runs the odd length below its own.
 	prompts, edges []int
-	// swept are the models that run at every quant.
-	swept     []string
-	workloads []string
+	// everyQuant are the models that run at every quant.
+	everyQuant []string
+	workloads  []string
 }
 
 var (
 	quickTier = tier{
 		quants: []string{"F16"}, caches: []string{"f16", "q8_0"}, ngl: []string{"all", "50%"},
-		prompts: []int{66, 130}, edges: []int{32, 64, 256, 258, 512, 578}, swept: []string{"probe-head64"}, workloads: []string{},
+		prompts: []int{66, 130}, edges: []int{32, 64, 256, 258, 512, 578}, everyQuant: []string{"probe-head64"}, workloads: []string{},
 	}
 	fullTier = tier{
 		quants: []string{"F16", "Q8_0", "Q4_K_M"}, caches: []string{"f16", "q8_0", "q4_0"}, ngl: []string{"all", "50%", "0"},
 		prompts: []int{66, 130, 258, 1090}, edges: []int{32, 34, 64, 96, 128, 192, 256, 384, 512, 514, 578, 1024, 2048, 2114, 4096, 8192},
-		swept: []string{"probe-head64", "probe-moe"}, workloads: []string{Chat, LaterTurn, Repeat, Concurrent},
+		everyQuant: []string{"probe-head64", "probe-moe"}, workloads: []string{Chat, LaterTurn, Repeat, Concurrent},
 	}
 )
 
@@ -72,17 +72,34 @@ func (p *Plan) MakeSelftest(offers []Offer, full bool) {
 	}
 	p.Models = nil
 	for _, name := range probe.Names() {
-		quants := t.quants
-		if slices.Contains(t.swept, name) {
-			quants = offered
-		} else if name == "probe-moe" && slices.Contains(offered, expertQuant) {
-			quants = append(slices.Clone(quants), expertQuant)
-		}
-		p.Models = append(p.Models, ModelSpec{Builtin: name, Quants: quants})
+		p.Models = append(p.Models, t.model(name, offered))
 	}
-	// A software driver compiles some shaders for minutes.
-	p.Repetitions, p.Timeout, p.Workloads = 1, "10m", t.workloads
+	p.Repetitions, p.Timeout, p.Workloads = 1, selftestTimeout, t.workloads
 }
+
+// A software driver compiles some shaders for minutes.
+const selftestTimeout = "10m"
+
+func (t tier) model(name string, offered []string) ModelSpec {
+	spec, quants := ModelSpec{Builtin: name}, t.quants
+	if probe.Specialist(name) {
+		quants = []string{"F16"}
+	}
+	switch {
+	case slices.Contains(t.everyQuant, name):
+		quants = offered
+	case (name == "probe-moe" || name == "probe-sinks") && slices.Contains(offered, expertQuant):
+		quants = append(slices.Clone(quants), expertQuant)
+	}
+	// Experts and recurrent layers have batch sizes of their own at which kernels change.
+	if spec.Quants = quants; name == probe.Wide || name == "probe-sinks" || name == "probe-delta" {
+		spec.Sweep = new(true)
+	}
+	return spec
+}
+
+// longestSwept lies past three micro-batches.
+const longestSwept = 1600
 
 // expertQuant leaves all but expert tensors at Q8_0.
 const expertQuant = "MXFP4_MOE"
@@ -115,11 +132,15 @@ func (p *Plan) addGroups(t tier, on Table, ngl, offered []string) {
 		p.Groups = append(p.Groups, group)
 	}
 	add(Table{"model": "probe", "quant": "F16", "prompt": anyList(t.edges)})
-	add(Table{"model": t.swept, "prompt": 128})
+	add(Table{"model": t.everyQuant, "prompt": 128})
 	if slices.Contains(offered, expertQuant) {
 		add(Table{"model": "probe-moe", "quant": expertQuant, "prompt": 128})
 	}
-	names, flash, ubatches := probe.Names(), []string{"on", "off"}, []int{512, 64}
+	add(Table{"model": probe.Wide, "prompt": longestSwept})
+	add(Table{"model": "probe-norm", "prompt": 130})
+	add(Table{"model": []string{"probe-delta", "probe-sinks", "probe-latent"}, "prompt": 130, "flash_attn": []string{"on", "off"}})
+	// Any other name would change the rows, and with them the ids by which last night's cells are found.
+	names, flash, ubatches := slices.DeleteFunc(probe.Names(), probe.Specialist), []string{"on", "off"}, []int{512, 64}
 	for _, row := range pairwise(len(names), len(t.quants), len(flash), len(t.caches), len(t.prompts), len(ubatches), max(1, len(ngl))) {
 		group := Table{"model": names[row[0]], "quant": t.quants[row[1]], "flash_attn": flash[row[2]],
 			"cache_type_k": t.caches[row[3]], "prompt": t.prompts[row[4]], "ubatch": ubatches[row[5]]}

@@ -42,6 +42,8 @@ type Cell struct {
 
 	// Numeric is nil if the log-probabilities were not compared with the reference's.
 	Numeric *Numeric `json:"numeric,omitempty"`
+	// Sweep is nil if no batch sizes and lengths were swept for the cell.
+	Sweep *Sweep `json:"sweep,omitempty"`
 	// Retests are the interleaved rounds against the baseline, if any were needed.
 	Retests []Retest `json:"retests,omitempty"`
 	Engine  *Engine  `json:"engine,omitempty"`
@@ -63,6 +65,28 @@ type Numeric struct {
 	GenPath    *float64 `json:"gen_path,omitempty"`
 	Limit      float64  `json:"limit"`
 	Positions  int      `json:"positions"`
+	// Warn is the figure above which there is a warning. Noise is how far the reference moves from itself under a harmless change.
+	Warn  float64  `json:"warn,omitempty"`
+	Noise *float64 `json:"noise,omitempty"`
+}
+
+// Warns reports whether the figure is high for a healthy backend, and still within the limit.
+func (n *Numeric) Warns() bool {
+	return n != nil && n.Warn > 0 && n.Figure() > n.Warn && n.Figure() <= n.Limit
+}
+
+// A Sweep says what was covered with the model that stood in for a cell's own.
+type Sweep struct {
+	// Model names a built-in stand-in. A slice of the cell's own model has Layers instead.
+	Model  string `json:"model,omitempty"`
+	Layers int    `json:"layers,omitempty"`
+	// Places were judged, in so many Prompts and after these sizes of Batches. The last lay at Longest tokens.
+	Places  int   `json:"places"`
+	Prompts int   `json:"prompts"`
+	Batches []int `json:"batches"`
+	Longest int   `json:"longest"`
+	// Numeric is nil if only known answers were checked.
+	Numeric *Numeric `json:"numeric,omitempty"`
 }
 
 // TimedAs reports whether two cells were timed on the same passages and in the same way, so that their speeds may gate.

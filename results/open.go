@@ -15,7 +15,7 @@ import (
 // Open reads and judges the run stored in dir, finished or not.
 func Open(dir string) (*Run, error) { return open(dir, false) }
 
-// OpenBrief is Open without the cells' Engine, Usage, Numeric and TTFT, which are most of a run's size and no part of its verdict.
+// OpenBrief is Open without the cells' Engine, Usage, Numeric, Sweep and TTFT, which are most of a run's size and no part of its verdict.
 func OpenBrief(dir string) (*Run, error) { return open(dir, true) }
 
 func open(dir string, brief bool) (*Run, error) {
@@ -183,6 +183,7 @@ func parseCell(line []byte, brief bool) (Cell, error) {
 			Engine  skipped `json:"engine"`
 			Usage   skipped `json:"usage"`
 			Numeric skipped `json:"numeric"`
+			Sweep   skipped `json:"sweep"`
 			TTFT    skipped `json:"ttft_ms"`
 		}{Cell: &c}
 	}

@@ -31,7 +31,7 @@ func TestPackagesImportOnlyWhatTheyMay(t *testing.T) {
 
 // benchLayers gives each package under bench/internal the others that it may import, with all that those may.
 var benchLayers = map[string][]string{
-	"textcheck": {}, "recital": {}, "triage": {}, "check": {"textcheck"}, "evidence": {"check"}, "judge": {"evidence"},
+	"textcheck": {}, "recital": {}, "triage": {}, "sweep": {}, "check": {"textcheck"}, "evidence": {"check", "sweep"}, "judge": {"evidence"},
 	"target": {"judge", "recital"}, "past": {"target"}, "instance": {"target"}, "workload": {"instance"}, "preflight": {"workload"},
 	"speed": {"workload"}, "reference": {"preflight", "past"}, "replay": {"reference", "speed", "triage"},
 }

@@ -51,7 +51,7 @@ type ruleFlags struct {
 	Precision            string   `placeholder:"N%" help:"Stop repeating once the 95% interval is this narrow."`
 	Timeout              string   `placeholder:"TIME" help:"The longest silence that is no hang (default 5m)."`
 	Slower               string   `placeholder:"N%" help:"The loss of speed that rejects (default 5%)."`
-	MaxDrift             string   `placeholder:"NATS" help:"The numeric limit for your own models (default 1)."`
+	MaxDrift             string   `placeholder:"NATS" help:"The numeric limit for your own models (default: from each model's noise)."`
 	Workloads            []string `placeholder:"NAME" help:"Of chat, later-turn, repeat, long-generation, image and concurrent (default all), or none."`
 	BeyondTrainedContext bool     `help:"Allow prompts longer than the model was trained on."`
 }

@@ -9,15 +9,17 @@ import (
 
 type selftestCmd struct {
 	jobFlags  `embed:""`
-	Full      bool   `help:"Cover more quants, caches, lengths and workloads."`
-	PrintPlan bool   `help:"Print the plan as TOML, to start your own from, and run nothing."`
-	Reference string `placeholder:"BUILD|RUN" help:"Whose numbers are trusted (default: each build on the CPU)."`
+	Model     []string `short:"m" sep:"none" placeholder:"MODEL" help:"Check a slice of this model in place of the built-in ones: a file, a glob, hf:OWNER/REPO[:QUANT] or ollama:NAME."`
+	Full      bool     `help:"Cover more quants, caches, lengths and workloads."`
+	PrintPlan bool     `help:"Print the plan as TOML, to start your own from, and run nothing."`
+	Reference string   `placeholder:"BUILD|RUN" help:"Whose numbers are trusted (default: each build on the CPU)."`
 }
 
 func (selftestCmd) Help() string {
 	return examples(
 		"llamaqual selftest --build ~/llama.cpp/build",
 		"llamaqual selftest --build latest",
+		"llamaqual selftest --build latest -m hf:ggml-org/gpt-oss-120b-GGUF",
 		"llamaqual selftest --build release=builds/b9000 --build nightly=builds/tonight --reference release --full",
 		"llamaqual selftest --print-plan > mine.toml")
 }
@@ -25,6 +27,10 @@ func (selftestCmd) Help() string {
 func (s *selftestCmd) Run(ctx context.Context, c console) error {
 	plan := &matrix.Plan{}
 	s.apply(ctx, c, plan)
+	for i, model := range s.Model {
+		plan.AddModel(model)
+		plan.Models[i].Slice = true
+	}
 	m, err := expand(ctx, plan, newDisplay(c.err, false))
 	if err != nil {
 		return err

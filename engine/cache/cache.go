@@ -99,8 +99,8 @@ func Value[T any](kind, key string, compute func() (T, error)) (T, error) {
 	return value, s.fill(func(path string) error { return os.WriteFile(path, data, 0o644) }, true)
 }
 
-// Hash returns a file's SHA-256. The file is read again only once its size or time has changed.
-func Hash(path string) (string, error) {
+// Stamp returns a key that changes when a file does, without reading it.
+func Stamp(path string) (string, error) {
 	path, err := filepath.Abs(path)
 	if err != nil {
 		return "", err
@@ -109,7 +109,16 @@ func Hash(path string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return Value("hashes", Key(path, info.Size(), info.ModTime().UnixNano(), identity(info)), func() (string, error) {
+	return Key(path, info.Size(), info.ModTime().UnixNano(), identity(info)), nil
+}
+
+// Hash returns a file's SHA-256. The file is read again only once its size or time has changed.
+func Hash(path string) (string, error) {
+	stamp, err := Stamp(path)
+	if err != nil {
+		return "", err
+	}
+	return Value("hashes", stamp, func() (string, error) {
 		f, err := os.Open(path)
 		if err != nil {
 			return "", err

@@ -139,25 +139,39 @@ func (info listing) files(repo string) []HubFile {
 
 func isUnfit(r rune) bool { return r == '\\' || !strconv.IsPrint(r) }
 
-// Model downloads a listed file, unless the cache has it, and returns the path of its first part.
-func (c *Client) Model(ctx context.Context, f HubFile) (string, error) {
+func (f HubFile) checkWhole() error {
 	if m := partEnding.FindStringSubmatch(f.Path); m != nil && m[2] != fmt.Sprintf("%05d", len(f.parts)) {
-		return "", fmt.Errorf("%s has only %d of the parts of %s; choose another quant", f.repo, len(f.parts), f.Path)
+		return fmt.Errorf("%s has only %d of the parts of %s; choose another quant", f.repo, len(f.parts), f.Path)
 	}
-	// Content names the folder, so that a commit which leaves the file as it was costs no download.
-	var content []string
+	return nil
+}
+
+// content names the file in the cache, so that a commit which leaves it as it was costs no download.
+func (f HubFile) content() (content []string) {
 	for _, part := range f.parts {
 		content = append(content, part.Path, cmp.Or(part.LFS.SHA256, f.commit))
 	}
-	dir, release, err := cache.Folder(ctx, "hub", label(path.Base(f.Path))+"-"+cache.Key(content))
+	return content
+}
+
+func (f HubFile) address(part sibling) string {
+	file := url.URL{Path: "/" + f.repo + "/resolve/" + f.commit + "/" + part.Path}
+	return endpoint() + file.EscapedPath()
+}
+
+// Model downloads a listed file, unless the cache has it, and returns the path of its first part.
+func (c *Client) Model(ctx context.Context, f HubFile) (string, error) {
+	if err := f.checkWhole(); err != nil {
+		return "", err
+	}
+	dir, release, err := cache.Folder(ctx, "hub", label(path.Base(f.Path))+"-"+cache.Key(f.content()))
 	if err != nil {
 		return "", err
 	}
 	defer release()
 	for _, part := range f.parts {
-		file := url.URL{Path: "/" + f.repo + "/resolve/" + f.commit + "/" + part.Path}
 		err := c.download(ctx, &transfer{
-			address: endpoint() + file.EscapedPath(), target: filepath.Join(dir, path.Base(part.Path)),
+			address: f.address(part), target: filepath.Join(dir, path.Base(part.Path)),
 			header: c.credentials(), sha256: part.LFS.SHA256, length: part.Size, limit: cmp.Or(part.Size, maxPartBytes),
 		})
 		if err != nil {

@@ -20,6 +20,17 @@ type header struct {
 	tokens     []string
 	tokenTypes []int32
 	tensors    []tensorEntry
+	// fields says where each key lies in the file, and dataStart where the tensors begin.
+	fields    []fieldEntry
+	dataStart int64
+}
+
+// An extent is a range of a file's bytes.
+type extent struct{ from, to int64 }
+
+type fieldEntry struct {
+	key string
+	extent
 }
 
 type tensorEntry struct {
@@ -27,6 +38,8 @@ type tensorEntry struct {
 	kind     uint32
 	elements int64
 	offset   int64 // from the start of the data
+	// described is where its name, shape and type lie in the header.
+	described extent
 }
 
 // Far beyond any model, and small enough that sizes cannot overflow.
@@ -88,7 +101,8 @@ func parseHeader(d *decoder) (*header, error) {
 		return nil, d.err
 	}
 	alignment := int64(cmp.Or(h.numbers["general.alignment"], defaultAlignment))
-	return h, h.sizeTensors(d.position+padding(d.position, alignment), d.size, alignment)
+	h.dataStart = d.position + padding(d.position, alignment)
+	return h, h.sizeTensors(h.dataStart, d.size, alignment)
 }
 
 // notGGUF names what a failed download tends to leave in a model's place.
@@ -105,7 +119,9 @@ func notGGUF(start []byte) error {
 }
 
 func (h *header) readField(d *decoder) {
+	from := d.position
 	key := d.text(maxNameBytes)
+	defer func() { h.fields = append(h.fields, fieldEntry{key, extent{from, d.position}}) }()
 	switch kind := d.kind(); kind {
 	case typeUint8, typeInt8, typeUint16, typeInt16, typeUint32, typeInt32, typeUint64, typeInt64:
 		if n := d.unsigned(valueWidths[kind]); n <= math.MaxInt32 {
@@ -142,6 +158,7 @@ func readVocabulary[T any](d *decoder, next func() T) []T {
 }
 
 func readTensorEntry(d *decoder) tensorEntry {
+	from := d.position
 	t := tensorEntry{Tensor: Tensor{Name: d.text(maxNameBytes)}, elements: 1}
 	dimensions := d.unsigned(4)
 	if dimensions > maxDimensions {
@@ -152,6 +169,7 @@ func readTensorEntry(d *decoder) tensorEntry {
 		t.elements *= d.count("a tensor's dimension", maxElements/max(t.elements, 1))
 	}
 	t.kind = d.kind()
+	t.described = extent{from, d.position}
 	t.offset = d.count("a tensor's offset", maxOffset)
 	return t
 }

@@ -1,4 +1,4 @@
-// Package gguf reads the headers of GGUF model files and writes small ones.
+// Package gguf reads the headers of GGUF model files, cuts slices from them, and writes small ones.
 //
 // [Open] never reads tensor data, so it is as quick on a model of hundreds of
 // gigabytes as on a small one.
@@ -25,6 +25,8 @@ type Model struct {
 	Layers         int
 	TrainedContext int
 	Experts        int
+	// CutFrom is the number of layers in the model that this is a [Slice] of, and 0 for a whole one.
+	CutFrom int
 
 	Template   string   // the chat template, in Jinja
 	Tokens     []string // by id, as the vocabulary spells them
@@ -34,7 +36,7 @@ type Model struct {
 	Params  int64    // the number of weights
 	Bytes   int64    // the size of the tensors, without headers or padding
 
-	endIDs []int
+	endIDs, startIDs []int
 }
 
 // Generates reports whether the file is a whole model that writes text, and not a projector, a bare vocabulary, an embedder or a draft head.
@@ -76,8 +78,7 @@ func Open(path string) (*Model, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	m, parts := describe(first), []*header{first}
-	m.add(path, first)
+	parts := []*header{first}
 	for i := 1; i < len(files); i++ {
 		part, err := readHeader(files[i])
 		if errors.Is(err, fs.ErrNotExist) {
@@ -86,14 +87,22 @@ func Open(path string) (*Model, error) {
 		if err != nil {
 			return nil, err
 		}
-		if part.numbers["split.no"] != i || part.numbers["split.count"] != len(files) {
+		parts = append(parts, part)
+	}
+	return assemble(files, parts)
+}
+
+// assemble describes a model by the headers of its files, which must belong together.
+func assemble(files []string, parts []*header) (*Model, error) {
+	m := describe(parts[0])
+	for i, part := range parts {
+		if count := part.numbers["split.count"]; max(1, count) != len(files) || count > 1 && part.numbers["split.no"] != i {
 			return nil, fmt.Errorf("%s: its header says that it is not part %d of %d", files[i], i+1, len(files))
 		}
 		m.add(files[i], part)
-		parts = append(parts, part)
 	}
-	if want := first.numbers["split.tensors.count"]; len(files) > 1 && want != 0 && want != len(m.Tensors) {
-		return nil, fmt.Errorf("%s: the parts hold %d tensors where the first lists %d; they come from different splits", path, len(m.Tensors), want)
+	if want := parts[0].numbers["split.tensors.count"]; len(files) > 1 && want != 0 && want != len(m.Tensors) {
+		return nil, fmt.Errorf("%s: the parts hold %d tensors where the first lists %d; they come from different splits", files[0], len(m.Tensors), want)
 	}
 	m.Quant = nameQuant(parts)
 	return m, nil
@@ -108,6 +117,7 @@ func describe(h *header) *Model {
 		Layers:         h.numbers[arch+".block_count"],
 		TrainedContext: h.numbers[arch+".context_length"],
 		Experts:        h.numbers[arch+".expert_count"],
+		CutFrom:        h.numbers[cutFromKey],
 		Template:       h.texts["tokenizer.chat_template"],
 		Tokens:         h.tokens,
 		TokenTypes:     h.tokenTypes,
@@ -116,6 +126,9 @@ func describe(h *header) *Model {
 		if id, ok := h.numbers["tokenizer.ggml."+kind+"_token_id"]; ok {
 			m.endIDs = append(m.endIDs, id)
 		}
+	}
+	if id, ok := h.numbers["tokenizer.ggml.bos_token_id"]; ok && m.holds(id) {
+		m.startIDs = []int{id}
 	}
 	return m
 }

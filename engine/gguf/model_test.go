@@ -92,7 +92,7 @@ func TestRoundTrip(t *testing.T) {
 		for i := range r.IntN(6) {
 			rows, columns, width := 1+r.IntN(9), 1+r.IntN(9), 2+2*r.IntN(2)
 			name, n := fmt.Sprint(word(), i), rows*columns
-			tensors = append(tensors, Weights{name, []int{rows, columns}, make([]float32, n), width == 2})
+			tensors = append(tensors, Weights{Name: name, Shape: []int{rows, columns}, Values: make([]float32, n), Half: width == 2})
 			want.Tensors = append(want.Tensors, Tensor{name, int64(n * width), map[int]string{2: "f16", 4: "f32"}[width]})
 			want.Params += int64(n)
 			want.Bytes += int64(n * width)

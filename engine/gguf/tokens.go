@@ -48,6 +48,9 @@ func (m *Model) Placeholder(id int) bool {
 	return m.spare(id) && !m.ends(id) && !inTemplate()
 }
 
+// Start returns the token that begins a text, if the model has one.
+func (m *Model) Start() []int { return slices.Clone(m.startIDs) }
+
 // ends reports whether the token ends a text, a turn or a message.
 func (m *Model) ends(id int) bool {
 	if !m.holds(id) {

@@ -1,6 +1,7 @@
 package gguf
 
 import (
+	"bufio"
 	"encoding/binary"
 	"fmt"
 	"io"
@@ -23,12 +24,15 @@ type Weights struct {
 	Shape  []int // outermost first: rows, then columns
 	Values []float32
 	Half   bool // store as F16 rather than F32
+	// Rows, if not nil, names the row of a matrix that each row of Values is, in rising order. The others are zero.
+	Rows []int
 }
 
 // Write writes a GGUF version 3 file, with fields and tensors in the order
-// given. It builds the file in memory, and writes nothing if they are invalid.
+// given. It writes nothing if they are invalid.
 func Write(w io.Writer, fields []Field, tensors []Weights) error {
-	var head, data encoder
+	var head encoder
+	var offset int64
 	head = append(head, magic...)
 	head.uint32(3)
 	head.count(len(tensors))
@@ -43,21 +47,55 @@ func Write(w io.Writer, fields []Field, tensors []Weights) error {
 		if !t.fillsShape() {
 			return fmt.Errorf("tensor %s: %d values do not make shape %v", t.Name, len(t.Values), t.Shape)
 		}
-		head.entry(t, len(data))
-		data.weights(t)
-		data.align()
+		head.entry(t, int(offset))
+		offset += t.bytes() + padding(t.bytes(), defaultAlignment)
 	}
 	head.align()
-	_, err := w.Write(append(head, data...))
-	return err
+	out := bufio.NewWriterSize(w, 1<<20)
+	_, _ = out.Write(head) // Flush returns the first error.
+	for _, t := range tensors {
+		t.write(out)
+	}
+	return out.Flush()
 }
 
-func (t Weights) fillsShape() bool {
+func (t Weights) elements() int {
 	elements := 1
 	for _, n := range t.Shape {
 		elements *= max(n, 0)
 	}
-	return len(t.Shape) <= maxDimensions && elements > 0 && elements == len(t.Values)
+	return elements
+}
+
+func (t Weights) bytes() int64 {
+	if t.Half {
+		return 2 * int64(t.elements())
+	}
+	return 4 * int64(t.elements())
+}
+
+func (t Weights) fillsShape() bool {
+	if n := len(t.Rows); n > 0 {
+		return len(t.Shape) == 2 && n*t.Shape[1] == len(t.Values) && slices.IsSorted(t.Rows) && t.Rows[0] >= 0 && t.Rows[n-1] < t.Shape[0]
+	}
+	return len(t.Shape) <= maxDimensions && t.elements() > 0 && t.elements() == len(t.Values)
+}
+
+// write leaves its errors to the writer's Flush.
+func (t Weights) write(out *bufio.Writer) {
+	var data encoder
+	if data.weights(t); len(t.Rows) > 0 {
+		zero := make([]byte, len(data)/len(t.Rows))
+		for row, next := 0, 0; row < t.Shape[0]; row++ {
+			values := zero
+			if next < len(t.Rows) && t.Rows[next] == row {
+				values, next = data[next*len(zero):][:len(zero)], next+1
+			}
+			_, _ = out.Write(values)
+		}
+		data = nil
+	}
+	_, _ = out.Write(append(data, make([]byte, padding(t.bytes(), defaultAlignment))...))
 }
 
 type encoder []byte

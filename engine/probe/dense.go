@@ -3,6 +3,7 @@ package probe
 import (
 	"fmt"
 	"math"
+	"slices"
 	"unicode/utf8"
 
 	"github.com/llamaqual/llamaqual/engine/gguf"
@@ -42,23 +43,44 @@ func norm(name string, n int, meanSquare float64) gguf.Weights {
 	return w
 }
 
+// The mean square of the stream before the match, and after it. A linear norm needs it only roughly.
+const early, late = 1.0, 3.5
+
 func (d design) tensors() []gguf.Weights {
 	if d.sparse {
 		return d.sparseTensors()
 	}
-	// The mean square of the stream before the match, and after it. Norms need it only roughly.
-	const early, late = 1.0, 3.5
 	tensors := []gguf.Weights{d.denseEmbeddings()}
 	for layer := range d.layers {
-		block := fmt.Sprintf("blk.%d.", layer)
-		tensors = append(tensors, norm(block+"attn_norm", width, early), norm(block+"ffn_norm", width, early))
-		tensors = append(tensors, d.denseAttention(block, layer)...)
-		tensors = append(tensors, d.denseFeedForward(block, layer)...)
-		if d.gemma() {
-			tensors = append(tensors, norm(block+"post_attention_norm", width, 0), norm(block+"post_ffw_norm", width, 0))
-		}
+		tensors = append(tensors, d.denseLayer(fmt.Sprintf("blk.%d.", layer), layer)...)
 	}
-	return append(tensors, norm("output_norm", width, late), denseOutput())
+	tensors = append(tensors, norm("output_norm", width, late), denseOutput())
+	switch {
+	case d.trueNorms:
+		return d.widen(tensors)
+	case d.wideVocabulary:
+		tensors[0], tensors[len(tensors)-1] = scatterRows(tensors[0]), scatterRows(tensors[len(tensors)-1])
+	}
+	return tensors
+}
+
+func (d design) denseLayer(block string, layer int) []gguf.Weights {
+	second, mixer := "ffn_norm", d.denseAttention
+	switch d.architecture {
+	case qwen35:
+		second, mixer = "post_attention_norm", d.hybridMixer
+	case gptOSS:
+		second = "post_attention_norm"
+	}
+	tensors := slices.Concat([]gguf.Weights{norm(block+"attn_norm", width, early), norm(block+second, width, early)},
+		mixer(block, layer), d.denseFeedForward(block, layer))
+	switch d.architecture {
+	case gemma3:
+		tensors = append(tensors, norm(block+"post_attention_norm", width, 0), norm(block+"post_ffw_norm", width, 0))
+	case gptOSS:
+		tensors = append(tensors, d.expertBiases(block)...)
+	}
+	return tensors
 }
 
 func (d design) denseEmbeddings() gguf.Weights {
@@ -67,6 +89,10 @@ func (d design) denseEmbeddings() gguf.Weights {
 		b, _ := tokenByte(id)
 		m.set(id, constant, constantSize)
 		m.setBits(id, earlier(0), b, byteSize)
+		if d.trueNorms {
+			// Each token needs a sum of its own, or a kernel could take another's unseen.
+			matrix{Weights: gguf.Weights{Values: m.Values[id*width+noise.start:][:noise.size]}}.scale(float64(2+id%5) / 4)
+		}
 	}
 	if d.gemma() {
 		m.scale(1 / math.Sqrt(width)) // the engine multiplies by the root

@@ -39,13 +39,21 @@ func (d design) denseAttention(block string, layer int) []gguf.Weights {
 	}
 	h.soften()
 	var extra []gguf.Weights
-	if d.gemma() {
+	switch {
+	case d.architecture == deepseek2:
+		return h.latent(block, layer == d.layers-1)
+	case d.architecture == gptOSS:
+		extra = append(h.sinks(block, layer), h.query.takeBias(), h.key.takeBias())
+	case d.headNorms():
 		meanSquare := logit / math.Sqrt(float64(d.headSize))
 		extra = append(extra, h.headNorm(h.query, h.sharp, meanSquare), h.headNorm(h.key, h.sharpKV, meanSquare))
-	} else {
+		if d.architecture == qwen35 {
+			h.addGates()
+		}
+	default:
 		extra = append(extra, h.key.takeBias())
 		// Older builds refuse a query bias of any other length. A query's size matters little.
-		if d.heads*d.headSize == width {
+		if d.heads*d.headSize == d.streamWidth() {
 			extra = append([]gguf.Weights{h.query.takeBias()}, extra...)
 		}
 	}
@@ -57,7 +65,7 @@ func (h heads) rowsOf(head int) span { return span{head * h.headSize, h.headSize
 // pair gives the two rows of a head that RoPE turns together.
 func (h heads) pair(head, n int) (x, y int) {
 	first := head * h.headSize
-	if h.design.gemma() {
+	if h.design.splitPairs() {
 		return first + n, first + n + h.headSize/2
 	}
 	return first + 2*n, first + 2*n + 1
@@ -153,7 +161,7 @@ func (m matrix) takeBias() gguf.Weights {
 	return bias
 }
 
-// headNorm steadies the keys of gemma3, which has no biases but a norm for each
+// headNorm steadies the keys of an architecture that has no biases but a norm for each
 // head. The sharp heads, of the given mean square, are made large enough for it to bite.
 func (h heads) headNorm(m matrix, sharp int, meanSquare float64) gguf.Weights {
 	const boost = 4

@@ -25,6 +25,9 @@ type relay struct {
 // kernels only in the former, and a new token counts only in the latter.
 func (d design) denseFeedForward(block string, layer int) []gguf.Weights {
 	job := relay{earlier(0), payload, byteSize, payloadSize / float64(d.layers-1)}
+	if d.architecture == qwen35 {
+		job.toSize /= 2 // The recurrent layers build the rest.
+	}
 	if layer == d.layers-1 {
 		job = relay{answer, answer, answerSize, answerSize}
 	}

@@ -28,6 +28,11 @@ var memberHashes = map[string]string{
 	"probe-swa256":  "a0fb267ea0880fba",
 	"probe-moe":     "fb62ed9f3e0d8466",
 	"probe-deep":    "c7c4d9737a3908de",
+	"probe-delta":   "7fb483a8f7a19412",
+	"probe-sinks":   "c049e545452b79a2",
+	"probe-latent":  "bbe0388ef3f91185",
+	"probe-norm":    "31ca5c08b15e94fc",
+	"probe-vocab":   "0b1e3157e7dd9f7c",
 }
 
 func TestMembersAreTheSameEverywhereAndMatchTheirTraits(t *testing.T) {
@@ -67,7 +72,7 @@ func TestUnknownName(t *testing.T) {
 }
 
 func TestEveryLayoutLooksBackOverTheWholeWindow(t *testing.T) {
-	for _, d := range family[1:] {
+	for _, d := range slices.Concat(family[1:], specialists) {
 		if sharp := d.heads - d.heads/d.kvHeads; (d.layers-1)*sharp < Window {
 			t.Errorf("%s has %d look-back heads, want %d", d.name, (d.layers-1)*sharp, Window)
 		}

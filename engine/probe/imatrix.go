@@ -33,7 +33,10 @@ func WriteImatrix(w io.Writer, name string) error {
 			continue
 		}
 		// One value for each column of each expert.
-		n := len(t.Values) / t.Shape[len(t.Shape)-2]
+		n := t.Shape[len(t.Shape)-1]
+		if len(t.Shape) == 3 {
+			n *= t.Shape[0]
+		}
 		entries = append(entries, int32(len(t.Name)), []byte(t.Name), int32(calls), int32(n), slices.Repeat([]float32{1}, n))
 		count++
 	}

@@ -9,6 +9,7 @@
 package probe
 
 import (
+	"cmp"
 	"io"
 	"slices"
 	"strings"
@@ -28,37 +29,49 @@ const maker = "llamaqual "
 const passThrough = "{% for message in messages %}{{ message['content'] }}{% endfor %}"
 
 func (d design) write(w io.Writer) error {
-	return gguf.Write(w, slices.Concat(d.fields(), vocabularyFields()), d.tensors())
+	return gguf.Write(w, slices.Concat(d.fields(), d.vocabularyFields()), d.tensors())
 }
 
 func (d design) fields() []gguf.Field {
 	const mostlyF16 = 1
-	arch, epsilon := d.architecture(), float32(normEpsilon)
-	if d.sparse {
+	arch, epsilon := cmp.Or(d.architecture, "llama"), float32(normEpsilon)
+	if d.sparse || d.trueNorms {
 		epsilon = 1e-5
+	}
+	kvHeads, keySize, valueSize := d.kvHeads, d.headSize, d.headSize
+	if arch == deepseek2 {
+		kvHeads, keySize, valueSize = 1, latentRank+d.headSize, latentRank
 	}
 	fields := []gguf.Field{
 		field("general.architecture", arch),
 		field("general.name", maker+d.name),
 		number("general.file_type", mostlyF16),
 		number(arch+".context_length", trainedContext),
-		number(arch+".embedding_length", width),
+		number(arch+".embedding_length", d.streamWidth()),
 		number(arch+".block_count", d.layers),
 		number(arch+".feed_forward_length", d.feedForward),
 		number(arch+".attention.head_count", d.heads),
-		number(arch+".attention.head_count_kv", d.kvHeads),
-		number(arch+".attention.key_length", d.headSize),
-		number(arch+".attention.value_length", d.headSize),
+		number(arch+".attention.head_count_kv", kvHeads),
+		number(arch+".attention.key_length", keySize),
+		number(arch+".attention.value_length", valueSize),
 		field(arch+".attention.layer_norm_rms_epsilon", epsilon),
 		number(arch+".rope.dimension_count", d.headSize),
 		field(arch+".rope.freq_base", float32(ropeBase)),
 		field("tokenizer.chat_template", passThrough),
 	}
-	if d.gemma() {
+	if d.slidingWindow > 0 {
 		fields = append(fields, number(arch+".attention.sliding_window", d.slidingWindow))
 	}
 	if d.experts > 0 {
 		fields = append(fields, number(arch+".expert_count", d.experts), number(arch+".expert_used_count", d.experts/2))
+	}
+	switch arch {
+	case gptOSS:
+		fields = append(fields, number(arch+".expert_feed_forward_length", d.feedForward))
+	case qwen35:
+		fields = append(fields, d.deltaFields()...)
+	case deepseek2:
+		fields = append(fields, d.latentFields()...)
 	}
 	return fields
 }

@@ -5,7 +5,7 @@ import (
 	"strings"
 )
 
-// Every member was seen to keep the answer at these after llama-quantize.
+// Every member but the specialists was seen to keep the answer at these after llama-quantize.
 var recitingQuants = []string{
 	"F32", "F16", "BF16", "Q8_0", "Q6_K", "Q5_K_M", "Q5_K_S", "Q5_1", "Q5_0",
 	"Q4_K_M", "Q4_K_S", "Q4_1", "Q4_0", "IQ4_NL", "IQ4_XS", "Q3_K_L", "Q3_K_M", "Q3_K_S", "Q2_K",
@@ -18,6 +18,9 @@ var denseRecitingQuants = []string{
 	"IQ3_M", "IQ3_S", "IQ3_XS", "IQ3_XXS", "IQ2_M", "IQ2_S", "IQ2_XS", "IQ2_XXS", "IQ1_M", "IQ1_S",
 }
 
+// The specialists were tried at these alone.
+var specialistQuants = []string{"F32", "F16", "Q8_0", "MXFP4_MOE"}
+
 // Recites reports whether a member still recites at a quant, named as
 // llama-quantize names it and made with its usual mixture of types, with
 // [WriteImatrix] where [NeedsImatrix]. At any other, a wrong recital proves nothing.
@@ -26,7 +29,9 @@ func Recites(name, quant string) bool {
 	if err != nil {
 		return false
 	}
-	quant = strings.ToUpper(quant)
+	if quant = strings.ToUpper(quant); Specialist(name) {
+		return slices.Contains(specialistQuants, quant)
+	}
 	return slices.Contains(recitingQuants, quant) || !d.sparse && slices.Contains(denseRecitingQuants, quant)
 }
 

@@ -56,8 +56,10 @@ func familySamples(run *results.Run, build string) []sample {
 // factorsOf lists the nearest causes first, since the first of equally good explanations is given.
 func factorsOf(c *results.Cell, m results.Model) []factor {
 	var factors []factor
-	for _, name := range []string{"experts", "attention", "head size", "layers"} {
-		factors = append(factors, factor{name, m.Traits[name]})
+	for _, name := range []string{"experts", "attention", "head size", "layers", "norms", "vocabulary"} {
+		if value := m.Traits[name]; value != "" {
+			factors = append(factors, factor{name, value})
+		}
 	}
 	for _, t := range m.WeightTypes {
 		factors = append(factors, factor{weightType, t})

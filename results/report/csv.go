@@ -3,6 +3,7 @@ package report
 import (
 	"encoding/csv"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -15,6 +16,7 @@ func writeCSV(w io.Writer, run *results.Run) error {
 		"id", "build", "model", "quant", "ngl", "settings", "case", "depth", "prompt", "gen", "verdict",
 		"pp_median", "pp_spread", "tg_median", "tg_spread", "pg_median", "pg_spread", "ttft_ms_median", "ttft_ms_spread",
 		"load_ms", "ctx", "drift", "drift_limit", "check", "detail", "excerpt", "notes", "build_verdict",
+		"drift_noise", "slice_drift", "slice_limit", "slice_noise",
 	}}
 	names := settingNames(run)
 	// A build whose cells all pass can still be rejected, by the probe that runs first.
@@ -24,7 +26,7 @@ func writeCSV(w io.Writer, run *results.Run) error {
 	}
 	for i := range run.Cells {
 		c := &run.Cells[i]
-		rows = append(rows, append(csvRow(c, names), string(outcomes[c.Build])))
+		rows = append(rows, slices.Concat(csvRow(c, names), []string{string(outcomes[c.Build])}, csvDrift(c.Numeric)[2:], csvDrift(sliceNumeric(c))))
 	}
 	return csv.NewWriter(w).WriteAll(rows)
 }
@@ -44,19 +46,27 @@ func csvRow(c *results.Cell, settingNames []string) []string {
 	for _, s := range []*results.Samples{c.PP, c.TG, c.PG, c.TTFT} {
 		row = append(row, csvSamples(s)...)
 	}
-	load, ctx, drift, limit := "", "", "", ""
+	load, ctx, drift := "", "", csvDrift(c.Numeric)
 	if c.Engine != nil && c.Engine.LoadMS > 0 {
 		load, ctx = decimal(c.Engine.LoadMS), strconv.Itoa(c.Engine.Ctx)
-	}
-	if c.Numeric != nil {
-		drift, limit = decimal(c.Numeric.Figure()), decimal(c.Numeric.Limit)
 	}
 	f := results.Worst(c.Findings)
 	if f.Waived != "" {
 		f.Detail += "; waived: " + f.Waived
 	}
-	return append(row, load, ctx, drift, limit,
+	return append(row, load, ctx, drift[0], drift[1],
 		spreadsheet(f.Check), spreadsheet(f.Detail), spreadsheet(f.Excerpt), spreadsheet(strings.Join(c.Notes, "; ")))
+}
+
+// csvDrift returns a figure, its limit and the noise.
+func csvDrift(n *results.Numeric) []string {
+	switch {
+	case n == nil:
+		return []string{"", "", ""}
+	case n.Noise == nil:
+		return []string{decimal(n.Figure()), decimal(n.Limit), ""}
+	}
+	return []string{decimal(n.Figure()), decimal(n.Limit), decimal(*n.Noise)}
 }
 
 func csvSamples(s *results.Samples) []string {

@@ -32,6 +32,7 @@ func newGrid(run *results.Run) *grid {
 		column{"pp+tg t/s", true, func(c *results.Cell) string { return speed(c, c.PG) }},
 		column{"ttft ms", true, firstToken},
 		column{"drift", true, drift},
+		column{"slice", true, sliceDrift},
 		column{"verdict", false, g.verdict},
 	)
 	for _, col := range all {
@@ -125,11 +126,25 @@ func firstToken(c *results.Cell) string {
 	return fmt.Sprintf("%.0f", c.TTFT.Median)
 }
 
-func drift(c *results.Cell) string {
-	if c.Numeric == nil {
-		return ""
+func drift(c *results.Cell) string { return driftFigures(c.Numeric) }
+
+func sliceDrift(c *results.Cell) string { return driftFigures(sliceNumeric(c)) }
+
+func sliceNumeric(c *results.Cell) *results.Numeric {
+	if c.Sweep == nil || c.Sweep.Layers == 0 {
+		return nil
 	}
-	return fmt.Sprintf("%.3f/%g", c.Numeric.Figure(), c.Numeric.Limit)
+	return c.Sweep.Numeric
+}
+
+func driftFigures(n *results.Numeric) string {
+	switch {
+	case n == nil:
+		return ""
+	case n.Noise == nil:
+		return fmt.Sprintf("%.3f/%g", n.Figure(), n.Limit)
+	}
+	return fmt.Sprintf("%.3f/%g ~%.3f", n.Figure(), n.Limit, *n.Noise)
 }
 
 // runLegend explains those of the table's marks that the run has.
@@ -137,6 +152,14 @@ func (g *grid) runLegend(run *results.Run) string {
 	var parts []string
 	if slices.ContainsFunc(g.columns, func(c column) bool { return c.title == "drift" }) {
 		parts = append(parts, "Drift is the distance from the reference's probabilities, over its limit.")
+	}
+	if slices.ContainsFunc(g.columns, func(c column) bool { return c.title == "slice" }) {
+		parts = append(parts, "Slice is the drift of the model's first layers, over its limit.")
+	}
+	if slices.ContainsFunc(g.rows, func(row []string) bool {
+		return slices.ContainsFunc(row, func(cell string) bool { return strings.Contains(cell, " ~") })
+	}) {
+		parts = append(parts, "After ~ stands the model's own noise.")
 	}
 	if slices.ContainsFunc(run.Cells, func(c results.Cell) bool { return !c.SpeedCounts() && (c.PP != nil || c.TG != nil) }) {
 		parts = append(parts, "A failed cell's speeds are in brackets.")

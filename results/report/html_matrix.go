@@ -82,6 +82,9 @@ func cellFigures(c *results.Cell) []string {
 	if c.Numeric != nil {
 		figures = append(figures, "drift "+drift(c))
 	}
+	if sliceNumeric(c) != nil {
+		figures = append(figures, "slice "+sliceDrift(c))
+	}
 	return figures
 }
 

@@ -25,9 +25,9 @@ func summarize(run *results.Run) []buildSummary {
 	reasons := run.Reasons()
 	var summaries []buildSummary
 	for _, b := range run.Builds {
-		s := buildSummary{headline: headline(run, b), notes: b.Notes}
+		s := buildSummary{headline: headline(run, b), notes: slices.Concat(b.Notes, sweepNotes(run, b.Name))}
 		if factor := commonFactor(run, b.Name); factor != "" {
-			s.notes = append(slices.Clone(s.notes), factor)
+			s.notes = append(s.notes, factor)
 		}
 		for _, r := range reasons {
 			if r.Build == b.Name {

@@ -47,6 +47,9 @@ func (g *grid) narrow(width int, settings []string) (caption string) {
 	if !g.fits(width) {
 		g.take("drift") // The verdict says whether it is too high.
 	}
+	if !g.fits(width) {
+		g.take("slice")
+	}
 	return caption
 }
 

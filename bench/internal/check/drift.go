@@ -28,6 +28,22 @@ type Drift struct {
 	Places int
 }
 
+// Figure returns the larger of the two paths' drift.
+func (d *Drift) Figure() float64 {
+	if d.Gen == nil {
+		return d.Prompt
+	}
+	return max(d.Prompt, *d.Gen)
+}
+
+// Distance returns the drift at one place, or nil if it cannot be told.
+func Distance(build, reference engine.Step) *float64 {
+	if d, ok := distance(build, reference); ok {
+		return &d
+	}
+	return nil
+}
+
 // minRobust is the fewest places whose median can outvote an outlier.
 const minRobust = 3
 

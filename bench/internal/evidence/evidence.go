@@ -30,9 +30,13 @@ type Cell struct {
 	// Reference is the reference's trace along the same script. Uncompared is why it gave none.
 	Reference  *Reference `json:"reference,omitempty"`
 	Uncompared string     `json:"uncompared,omitempty"`
+	// Noise is how far the reference's trace moves under a harmless change. Unvaried is why that is not known.
+	Noise    *float64 `json:"noise,omitempty"`
+	Unvaried string   `json:"unvaried,omitempty"`
 	// Exempt is why output that shows no symptom has nothing to be held against.
 	Exempt string `json:"exempt,omitempty"`
 
+	Sweep  *Sweep  `json:"sweep,omitempty"`
 	Retest *Retest `json:"retest,omitempty"`
 
 	// Carried are the findings of a file that has no facts behind them.
@@ -96,9 +100,12 @@ func (e *Cell) Answered(name string) bool {
 // Reopen makes the cell pending again, and forgets the excuses that a new attempt may not need:
 // a spent budget, and a stuck device, which may have been reset since.
 func (e *Cell) Reopen() {
-	e.Record.Pending, e.Uncompared = true, ""
+	e.Record.Pending, e.Uncompared, e.Unvaried = true, "", ""
 	for _, x := range e.Exchanges {
 		x.Unasked = ""
+	}
+	if e.Sweep != nil && e.Sweep.Omitted != "" {
+		e.Sweep = nil
 	}
 	if e.Obstacle != nil && e.Obstacle.Kind == Stuck {
 		e.Obstacle, e.Measured, e.Worked = nil, len(e.Launches) > 0, false

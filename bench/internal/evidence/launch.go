@@ -14,6 +14,7 @@ const (
 	Measuring Purpose = "measure"
 	Working   Purpose = "workloads"
 	Retesting Purpose = "retest"
+	Sweeping  Purpose = "sweep"
 )
 
 // A Launch is what one engine process did for one cell.

@@ -99,8 +99,10 @@ func healthyEvidence() *evidence.Cell {
 // healthy returns a trained model's cell on a GPU, with workloads, a reference and a baseline.
 func healthy() *docket {
 	baseline := healthyEvidence()
-	return &docket{healthyEvidence(), Rules{WarmUp: true, Timed: true, Slower: 0.05, Limits: Limits{Warn: trainedWarn, Reject: trainedLimit}},
+	d := &docket{healthyEvidence(), Rules{WarmUp: true, Timed: true, Slower: 0.05, Limits: Limits{Warn: trainedWarn, Reject: trainedLimit, Noisy: true}},
 		Peers{Workloads: []string{"chat", "concurrent"}, RecitesAt: []int{128, 512}, Baseline: &Baseline{Result: &baseline.Record}, Carrier: baseline}}
+	d.Noise = new(0.2)
+	return d.sliced(round(0.05))
 }
 
 // retested has the cell seem slow in pp, and then keep the given share of the baseline's speed in four rounds.

@@ -25,13 +25,17 @@ func (h *hearing) weighGaps() {
 // gap returns the first thing that is due and that the evidence lacks, or "".
 func (h *hearing) gap() string {
 	switch {
+	case h.Sweep == nil && (h.peers.Swept || h.rules.SliceOnly):
+		return "its sweep has not run"
+	case h.rules.SliceOnly, h.rules.Alone && h.Sweep != nil:
+		return ""
 	case h.Own() == nil || h.Own().Requests == 0 || !accountedFor(h.Cell):
 		return "some of its requests are not on record"
 	case h.rules.Timed && lacksSpeed(h.Cell) && results.Worst(h.result.Findings).Verdict == results.Pass:
 		return "it has no speed"
 	case h.Trace == nil && (h.Script != nil || h.rules.WarmUp && h.Untraced == ""):
 		return "its log-probabilities are not on record"
-	case WantsNumbers(h.Cell) || len(Doubts(h.Cell)) > 0:
+	case WantsNumbers(h.Cell) || WantsNoise(h.Cell, h.rules) || len(Doubts(h.Cell)) > 0:
 		return notYet
 	}
 	for _, name := range h.peers.Workloads {

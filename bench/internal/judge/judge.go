@@ -18,6 +18,8 @@ import (
 type Peers struct {
 	// Workloads are those that fall to this cell, of all its build's cells for the model file.
 	Workloads []string
+	// Swept is set if a sweep falls to this cell.
+	Swept bool
 	// RecitesAt are the lengths at which the model file has been recited from, on any build.
 	RecitesAt []int
 	// Baseline is nil if no baseline has this cell, or it is the baseline's own.
@@ -33,7 +35,9 @@ type Peers struct {
 type Baseline struct {
 	// Stored is set if it is of an earlier run, and not a build of this one.
 	Stored bool
-	Result *results.Cell
+	// SameDevice is set if it ran on the same GPUs or processor, so that its drift is a yardstick.
+	SameDevice bool
+	Result     *results.Cell
 }
 
 // A hearing is the judging of one cell.
@@ -68,6 +72,7 @@ func hear(e *evidence.Cell, r Rules, p Peers) *hearing {
 	h.weighSamples()
 	h.weighNumbers()
 	h.weighText()
+	h.weighSweep()
 	h.weighGaps()
 	h.weighSilence()
 	h.noteUncompared()

@@ -51,7 +51,7 @@ func TestPlacementInEachLaunch(t *testing.T) {
 		} {
 			d := healthy()
 			d.retested(1)
-			if d.rules.Swept, d.Launches[launch].Placement = true, placement; d.verdict() != want {
+			if d.rules.AnyQuant, d.Launches[launch].Placement = true, placement; d.verdict() != want {
 				t.Errorf("%+v in launch %d is %s", placement, launch, d.verdict())
 			}
 		}

@@ -105,6 +105,7 @@ func (h *hearing) weighPlacement(l *evidence.Launch) {
 	where := map[evidence.Purpose]string{
 		evidence.Working:   " (in the process for " + strings.Join(l.Workloads, ", ") + ")",
 		evidence.Retesting: " (in a retest's process)",
+		evidence.Sweeping:  " (in the sweep's process)",
 	}[l.Purpose]
 	switch p := l.Placement; {
 	case !l.Loaded || l.NGL == 0:
@@ -116,9 +117,9 @@ func (h *hearing) weighPlacement(l *evidence.Launch) {
 		if p.Unread != nil {
 			h.note("the engine's log does not say %s", strings.Join(p.Unread, ", or "))
 		}
-	case h.rules.Swept && l.Purpose == evidence.Measuring && p.Software == "" && p.Devices > 0 && p.Offloaded >= l.NGL:
+	case h.rules.AnyQuant && l.Purpose == evidence.Measuring && p.Software == "" && p.Devices > 0 && p.Offloaded >= l.NGL:
 		// The engine keeps on the CPU the types that a backend has no kernels for, as Vulkan has none for TQ1_0.
-		// A sweep over all types must expect that; a user's own model was still not run where it was asked to.
+		// A run over all types must expect that; a user's own model was still not run where it was asked to.
 		h.find(results.Skipped, Placement, "the backend does not take this quant: %s", p.Shortfall)
 	default:
 		h.find(results.Fallback, Placement, "%s%s", cmp.Or(p.Shortfall, p.Software), where)

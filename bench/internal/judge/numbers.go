@@ -18,18 +18,27 @@ func WantsNumbers(e *evidence.Cell) bool {
 	return e.Trace != nil && e.Script != nil && e.Reference == nil && e.Record.Numeric == nil && e.Uncompared+e.Exempt == "" && !convicted(e)
 }
 
+// WantsNoise reports whether the reference is still to be asked how far it moves from itself.
+func WantsNoise(e *evidence.Cell, r Rules) bool {
+	return r.Limits.Noisy && e.Reference != nil && e.Script != nil && e.Noise == nil && e.Unvaried == "" && !convicted(e)
+}
+
 func (h *hearing) weighNumbers() {
 	if h.Reference == nil || convicted(h.Cell) {
 		return
 	}
-	x, limits := h.Scripted(), h.rules.Limits
+	x := h.Scripted()
 	if x == nil || !whole(h.Cell, h.Trace) || !whole(h.Cell, h.Reference.Trace) {
 		h.find(results.Error, drift, "the log-probabilities are not all on record")
 		return
 	}
 	ours, theirs := h.Trace, h.Reference.Trace
-	if limits.FourBits > 0 && (ours.FourBits || theirs.FourBits) {
-		limits.Warn, limits.Reject = limits.FourBits, limits.FourBits
+	y := yardstick{noise: h.Noise, fourBits: ours.FourBits || theirs.FourBits}
+	if b := h.peers.Baseline; b != nil && b.SameDevice {
+		y.baseline = b.Result.Numeric
+	}
+	limits := h.rules.Limits.by(y)
+	if limits.FourBits > 0 && y.fourBits {
 		h.note("the drift limit is %g here, as the GPU may round activations to four bits for these weights", limits.Reject)
 	}
 	d := check.Compare(*ours, *theirs, !limits.Tight)
@@ -39,7 +48,7 @@ func (h *hearing) weighNumbers() {
 		}
 		return
 	}
-	n := &results.Numeric{Reference: h.Reference.Name, PromptPath: d.Prompt, GenPath: d.Gen, Limit: limits.Reject, Positions: d.Places}
+	n := &results.Numeric{Reference: h.Reference.Name, PromptPath: d.Prompt, GenPath: d.Gen, Limit: limits.Reject, Warn: limits.Warn, Noise: h.Noise, Positions: d.Places}
 	if n.Figure() > limits.Warn && referenceErrs(h.Cell) {
 		return
 	}
@@ -49,7 +58,8 @@ func (h *hearing) weighNumbers() {
 			path = "generation"
 		}
 		first := h.Script.TokenAt(check.FirstBeyond(ours.InOrder(), theirs.InOrder(), limits.Reject))
-		h.drifted(x, "log-probabilities differ from those of %s by %.3f nats on the %s path, from token %d; the limit is %g", n.Reference, n.Figure(), path, first, limits.Reject)
+		h.drifted(x, "log-probabilities differ from those of %s by %.3f nats on the %s path, from token %d; the limit is %g%s",
+			n.Reference, n.Figure(), path, first, limits.Reject, ownNoise(n))
 	} else if n.Figure() > limits.Warn {
 		h.note("the drift is above %g, which is high for a healthy backend; max_drift makes such a figure reject", limits.Warn)
 	}

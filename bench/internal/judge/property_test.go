@@ -36,11 +36,24 @@ func onLaunch(alter func(*docket, int, *rand.Rand)) change {
 	}
 }
 
+func onSweep(alter func(*evidence.Sweep, *rand.Rand)) change {
+	return func(d *docket, dice *rand.Rand) {
+		if d.Sweep != nil && len(d.Sweep.Rounds) > 0 {
+			alter(d.Sweep, dice)
+		}
+	}
+}
+
 // quirks are what a healthy build shows too.
 var quirks = map[string]change{
 	"a weak model": onExchange(func(x *check.Exchange, dice *rand.Rand) {
 		spoil(x, pick(dice, "", miss, loop)).Opinion = opinion(pick(dice, "", miss, loop), nil)
 	}),
+	"a model that loops": func(d *docket, _ *rand.Rand) {
+		for _, x := range d.Exchanges[:3] {
+			spoil(x, loop).Opinion = opinion(loop, nil)
+		}
+	},
 	"a noisy moment": func(d *docket, _ *rand.Rand) {
 		if d.Retest == nil && d.peers.Baseline != nil {
 			d.retested(1)
@@ -77,6 +90,12 @@ var harms = map[string]change{
 			d.Trace = trace(-d.Trace.Gen[0].Top[1].LogProb - 5 + 0.7)
 		}
 	},
+	"a slice that drifts": onSweep(func(s *evidence.Sweep, _ *rand.Rand) { s.Rounds[0] = round(3) }),
+	"a narrow fault": onSweep(func(s *evidence.Sweep, _ *rand.Rand) {
+		if *s.Rounds[0].Stops[0].Drift < 1 {
+			s.Rounds = []*evidence.Round{round(0.05, 5), round(0.05, 5), round(0.05, 5)}
+		}
+	}),
 	"less speed": func(d *docket, _ *rand.Rand) {
 		if d.Record.PP = speeds(d.Record.PP.Median * 0.8); d.Retest != nil {
 			for i := range d.Retest.Speeds[0].Build {
@@ -118,9 +137,16 @@ var losses = map[string]change{
 		}
 	},
 	"the reference's trace": func(d *docket, _ *rand.Rand) { d.Reference = nil },
-	"the samples":           func(d *docket, _ *rand.Rand) { d.Record.PP = nil },
-	"why there are none":    func(d *docket, _ *rand.Rand) { d.Dropped = "" },
-	"the retest":            func(d *docket, _ *rand.Rand) { d.Retest = nil },
+	"the noise":             func(d *docket, _ *rand.Rand) { d.Noise = nil },
+	"the sweep":             func(d *docket, _ *rand.Rand) { d.Sweep = nil },
+	"a round of the sweep":  onSweep(func(s *evidence.Sweep, _ *rand.Rand) { s.Rounds = s.Rounds[:len(s.Rounds)-1] }),
+	"a stop": onSweep(func(s *evidence.Sweep, dice *rand.Rand) {
+		r, i := pick(dice, s.Rounds...), dice.IntN(10)
+		r.Stops = slices.Delete(r.Stops, i, i+1)
+	}),
+	"the samples":        func(d *docket, _ *rand.Rand) { d.Record.PP = nil },
+	"why there are none": func(d *docket, _ *rand.Rand) { d.Dropped = "" },
+	"the retest":         func(d *docket, _ *rand.Rand) { d.Retest = nil },
 	"a round": func(d *docket, _ *rand.Rand) {
 		if d.Retest != nil && len(d.Retest.Speeds[0].Build) > 0 {
 			s := &d.Retest.Speeds[0]

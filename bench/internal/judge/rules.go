@@ -1,9 +1,7 @@
 package judge
 
 import (
-	"cmp"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/llamaqual/llamaqual/engine/probe"
@@ -19,8 +17,12 @@ type Rules struct {
 	WarmUp, Timed bool
 	// Alone marks a probe or a trial, which is not one of a series of lengths.
 	Alone bool
-	// Swept marks a built-in model at a quant, for which a backend need not have kernels.
-	Swept bool
+	// AnyQuant marks a built-in model at a quant, for which a backend need not have kernels.
+	AnyQuant bool
+	// SliceOnly marks a cell whose model is itself a slice, and so has its sweep and nothing else.
+	SliceOnly bool
+	// Experts marks a model whose routing can move single places far.
+	Experts bool
 	// Slower is the share of speed whose loss rejects.
 	Slower float64
 	// Waivers are those in force that select the cell.
@@ -39,31 +41,13 @@ const (
 	None
 )
 
-// Limits are those on drift, in nats.
-type Limits struct {
-	Warn, Reject float64
-	// Tight is set where healthy noise is known to lie far below them, so that the worst place counts and not the median.
-	Tight bool
-	// FourBits, if above 0, takes the place of both where a GPU may have rounded activations to four bits.
-	FourBits float64
-}
-
-// docs/checks.md says how the limits were set.
-const (
-	// Rounding to eight bits or fewer adds noise of its own, so a quantized cache or model gets more room.
-	probeLimit        = 0.1
-	probeCacheLimit   = 0.15
-	probeWeightsLimit = 0.25
-	probeFourBitLimit = 1.0
-
-	trainedWarn  = 0.5
-	trainedLimit = 1.0
-)
-
 // RulesFor returns the rules for a cell of a plan, in a run that began at the given time.
 func RulesFor(plan *matrix.Matrix, c matrix.Cell, warmUp bool, began time.Time) Rules {
 	r := Rules{Answer: certainty(c), WarmUp: warmUp && c.Case == nil, Timed: c.Case == nil, Slower: plan.Slower,
-		Swept: c.File.Builtin != "" && quantized(c.File)}
+		AnyQuant: c.File.Builtin != "" && quantized(c.File), Experts: c.File.GGUF.Experts > 0}
+	if r.SliceOnly = c.File.GGUF.CutFrom > 0 && c.Case == nil; r.SliceOnly {
+		r.WarmUp, r.Timed = false, false
+	}
 	r.Limits = limits(c, r.Answer, plan.MaxDrift)
 	for _, w := range plan.Waivers {
 		if !Expired(w, began) && w.Matches(c) {
@@ -102,21 +86,6 @@ func fineCache(c matrix.Cell) bool {
 		return slices.Contains([]string{"", "f32", "f16", "bf16", "q8_0"}, c.Options()[key])
 	}
 	return fine("cache_type_k") && fine("cache_type_v")
-}
-
-func limits(c matrix.Cell, answer Certainty, maxDrift float64) Limits {
-	reject, caches := probeLimit, c.Options()["cache_type_k"]+c.Options()["cache_type_v"]
-	switch {
-	case answer == Likely, answer == None && (c.File.Builtin == "probe" || !fineCache(c)):
-		return Limits{Warn: trainedWarn, Reject: cmp.Or(maxDrift, trainedLimit)}
-	case strings.Contains(c.File.Quant, "FP4"):
-		return Limits{Warn: probeWeightsLimit, Reject: probeWeightsLimit, Tight: true, FourBits: probeFourBitLimit}
-	case quantized(c.File) || c.File.Quant == "BF16":
-		reject = probeWeightsLimit
-	case strings.Contains(caches, "q") || strings.Contains(caches, "bf16"):
-		reject = probeCacheLimit
-	}
-	return Limits{Warn: reject, Reject: reject, Tight: true}
 }
 
 // Expired reports whether a waiver had ended at the given time.

@@ -27,6 +27,10 @@ func Trial(e *evidence.Cell, r Rules, sought results.Verdict, resized bool) resu
 			Detail: x.Symptoms[0].Detail + ", and the reference misses it too"}
 	case sought == results.Crash || sought == results.Hang:
 		return f
+	case e.Sweep != nil && h.result.Sweep == nil:
+		return untold("the sweep could not be judged")
+	case e.Sweep != nil && (sought != results.Drift || h.result.Sweep.Numeric != nil):
+		return f
 	case sought == results.Drift && h.result.Numeric == nil:
 		return untold("no numeric check: " + cmp.Or(whyUncompared(h.Cell), "the prompt is too short"))
 	case resized && beyond >= 0:

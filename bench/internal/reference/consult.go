@@ -22,14 +22,15 @@ func (u Unavailable) Error() string { return string(u) }
 
 // A Reference answers questions about the cells of one model file.
 type Reference struct {
-	live live
+	// live answers about the file itself, and standIn about the model that is swept for it.
+	live, standIn live
 	// stored is nil unless an earlier run of the same file is trusted.
 	stored *past.Run
 }
 
 // New returns the reference for a model file. trusted may be nil.
 func New(p preflight.Prober, m *target.Model, trusted *past.Run) *Reference {
-	r := &Reference{live: live{Prober: p, model: m, budget: p.Set.Matrix.ReferenceBudget, refused: map[string]error{}}}
+	r := &Reference{live: newLive(p, m), standIn: newLive(p, nil)}
 	if trusted != nil && trusted.HasFile(m) {
 		r.stored = trusted
 	}
@@ -45,7 +46,7 @@ func (r *Reference) Exempt(c *target.Cell) string {
 }
 
 // Consult adds the reference's answers to the cells' evidence. Its time goes first to one doubt in each cell
-// that looks wrong, then to the other doubts, then to the numbers, and last to replies that are nearly right.
+// that looks wrong, then to the other doubts, then to the numbers and the noise, and last to replies that are nearly right.
 func (r *Reference) Consult(ctx context.Context, cells []*target.Cell) error {
 	defer r.live.close()
 	cells = slices.Clone(cells)
@@ -61,6 +62,7 @@ func (r *Reference) Consult(ctx context.Context, cells []*target.Cell) error {
 		func(c *target.Cell) error { return r.settle(ctx, c, 1, wrong) },
 		func(c *target.Cell) error { return r.settle(ctx, c, len(c.Seen.Exchanges), wrong) },
 		func(c *target.Cell) error { return r.takeNumbers(ctx, c) },
+		func(c *target.Cell) error { return r.takeNoise(ctx, c) },
 		func(c *target.Cell) error {
 			return r.settle(ctx, c, len(c.Seen.Exchanges), func(*check.Exchange) bool { return true })
 		},
@@ -100,6 +102,13 @@ func (r *Reference) takeNumbers(ctx context.Context, c *target.Cell) (err error)
 		c.Seen.Reference, err = r.trace(ctx, c)
 	}
 	return excused(err, &c.Seen.Uncompared)
+}
+
+func (r *Reference) takeNoise(ctx context.Context, c *target.Cell) (err error) {
+	if judge.WantsNoise(c.Seen, c.Rules) {
+		c.Seen.Noise, err = r.noise(ctx, c)
+	}
+	return excused(err, &c.Seen.Unvaried)
 }
 
 // excused keeps in why the reason for which a reference has no answer, and passes any other error on.

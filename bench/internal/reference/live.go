@@ -31,12 +31,12 @@ type live struct {
 	refused map[string]error
 }
 
-// ask returns the cached answer to a question, or has the cell's setup work it out within the budget.
-func ask[T any](ctx context.Context, r *live, c *target.Cell, question any, withImage bool, work func(context.Context, *instance.Server) (T, error)) (T, error) {
-	s := setupFor(c)
-	if withImage {
-		s.settings.MMProj = c.Model.MMProj
-	}
+func newLive(p preflight.Prober, m *target.Model) live {
+	return live{Prober: p, model: m, budget: p.Set.Matrix.ReferenceBudget, refused: map[string]error{}}
+}
+
+// ask returns the cached answer to a question, or has a setup work it out for the cell within the budget.
+func ask[T any](ctx context.Context, r *live, s setup, c *target.Cell, question any, work func(context.Context, *instance.Server) (T, error)) (T, error) {
 	var none T
 	if sound, err := r.Vouches(ctx, s.build, s.settings.Options["device"] == "none", r.close); err != nil {
 		return none, err
@@ -113,8 +113,16 @@ func (r *live) trace(ctx context.Context, c *target.Cell) (*evidence.Reference, 
 	if why := exempt(c); why != "" {
 		return nil, Unavailable(why)
 	}
+	t, err := r.traceOn(ctx, setupFor(c), c)
+	if err != nil {
+		return nil, err
+	}
+	return &evidence.Reference{Name: setupFor(c).name, Trace: t}, nil
+}
+
+func (r *live) traceOn(ctx context.Context, on setup, c *target.Cell) (*check.Trace, error) {
 	script := c.Seen.Script
-	t, err := ask(ctx, r, c, script, false, func(ctx context.Context, s *instance.Server) (*check.Trace, error) {
+	return ask(ctx, r, on, c, script, func(ctx context.Context, s *instance.Server) (*check.Trace, error) {
 		free, err := s.Generate(ctx, script.Request)
 		if err != nil {
 			return nil, err
@@ -125,10 +133,19 @@ func (r *live) trace(ctx context.Context, c *target.Cell) (*evidence.Reference, 
 		}
 		return t, err
 	})
+}
+
+// noise returns how far the reference's trace moves under a harmless change.
+func (r *live) noise(ctx context.Context, c *target.Cell) (*float64, error) {
+	varied, err := r.traceOn(ctx, setupFor(c).harmless(), c)
 	if err != nil {
 		return nil, err
 	}
-	return &evidence.Reference{Name: setupFor(c).name, Trace: t}, nil
+	d := check.Compare(*varied, *c.Seen.Reference.Trace, true)
+	if d == nil {
+		return nil, Unavailable("too few log-probabilities could be compared")
+	}
+	return new(d.Figure()), nil
 }
 
 // question returns the exchange's request as the reference is asked it.
@@ -139,7 +156,11 @@ func question(x *check.Exchange) engine.Request {
 }
 
 func (r *live) opinion(ctx context.Context, c *target.Cell, x *check.Exchange) (*check.Opinion, error) {
-	reply, err := ask(ctx, r, c, question(x), x.HasImage(), func(ctx context.Context, s *instance.Server) (engine.Reply, error) {
+	on := setupFor(c)
+	if x.HasImage() {
+		on.settings.MMProj = c.Model.MMProj
+	}
+	reply, err := ask(ctx, r, on, c, question(x), func(ctx context.Context, s *instance.Server) (engine.Reply, error) {
 		return s.Generate(ctx, question(x))
 	})
 	if err != nil {
@@ -157,7 +178,7 @@ func (r *live) opinion(ctx context.Context, c *target.Cell, x *check.Exchange) (
 
 // follow leads the reference along a reply to the exchange's request, given its own.
 func (r *live) follow(ctx context.Context, c *target.Cell, x *check.Exchange, tokens []int, own engine.Reply) (*check.Departure, error) {
-	return ask(ctx, r, c, []any{question(x), tokens}, false, func(ctx context.Context, s *instance.Server) (*check.Departure, error) {
+	return ask(ctx, r, setupFor(c), c, []any{question(x), tokens}, func(ctx context.Context, s *instance.Server) (*check.Departure, error) {
 		return workload.Follow(ctx, s, question(x), tokens, own)
 	})
 }

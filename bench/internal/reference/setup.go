@@ -18,7 +18,7 @@ type setup struct {
 
 func setupFor(c *target.Cell) setup {
 	own := c.Settings()
-	s := setup{build: c.Set.BuildOf(c.Set.Matrix.Reference), settings: engine.Settings{Model: c.Model.GGUF, Builtin: own.Builtin, NoDrafts: true, Options: map[string]string{}}}
+	s := setup{build: c.Set.BuildOf(c.Set.Matrix.Reference), settings: engine.Settings{Model: c.Model.GGUF, Builtin: own.Builtin, NoDrafts: true, WholeBatches: c.Swept, Options: map[string]string{}}}
 	var gpus []engine.Device
 	// A build that is told to make another model of the file, as by --rope-scale, is no judge of this one's output.
 	if s.build == nil || !own.Builtin && !c.Build.SameModelAs(s.build.Args, s.build.Env) {
@@ -31,7 +31,9 @@ func setupFor(c *target.Cell) setup {
 		// A GPU holds the model only if it is split as the cell's is.
 		maps.Copy(options, c.Spec.Settings)
 		delete(options, "ngl")
-		s.settings.NGL, _ = c.Spec.Layers()
+		if s.settings.NGL, _ = c.Spec.Layers(); c.Swept && c.NGL > 0 {
+			s.settings.NGL = c.NGL
+		}
 	}
 	options["threads"] = own.Options["threads"]
 	maps.Copy(options, s.build.Options)
@@ -45,11 +47,39 @@ func setupFor(c *target.Cell) setup {
 	return s
 }
 
+// with returns the setup with other options.
+func (s setup) with(options map[string]string) setup {
+	s.settings.Options = maps.Clone(s.settings.Options)
+	maps.Copy(s.settings.Options, options)
+	return s
+}
+
+// harmless returns the setup with its cache rounded otherwise, which moves a model about as far as another healthy backend does.
+func (s setup) harmless() setup {
+	values, other := s.settings.InForce(), map[string]string{}
+	for _, key := range []string{"cache_type_k", "cache_type_v"} {
+		if values[key] == "q8_0" {
+			other[key] = "f16"
+		} else if key == "cache_type_k" || values["flash_attn"] != "off" {
+			other[key] = "q8_0"
+		}
+	}
+	return s.with(other)
+}
+
+// otherAttention returns the setup with flash attention switched, for a build that has nothing else to be held to.
+func (s setup) otherAttention() setup {
+	if s.name += " with other attention kernels"; s.settings.InForce()["flash_attn"] == "off" {
+		return s.with(map[string]string{"flash_attn": "on"})
+	}
+	return s.with(map[string]string{"flash_attn": "off", "cache_type_v": "f16"})
+}
+
 func (s setup) numeric() map[string]string { return s.build.NumericSettings(s.settings) }
 
 // exempt returns why no engine is started for the cell's numbers and slips, or "".
 func exempt(c *target.Cell) string {
-	drafts := c.Model.Builtin == "" && c.Build.Engine != nil && c.Build.Engine.Drafts()
+	drafts := !c.Settings().Builtin && c.Build.Engine != nil && c.Build.Engine.Drafts()
 	switch s := setupFor(c); {
 	case s.build == c.Build && !drafts && maps.Equal(s.numeric(), c.Build.NumericSettings(c.Settings())):
 		return "the cell is its own reference"

@@ -24,11 +24,27 @@ func (r *Reference) earlier(c *target.Cell) *evidence.Cell {
 }
 
 func (r *Reference) trace(ctx context.Context, c *target.Cell) (*evidence.Reference, error) {
-	if e := r.earlier(c); e.Trace != nil && cache.Key(e.Script) == cache.Key(c.Seen.Script) {
+	if e := r.earlier(c); hasTrace(e, c) {
 		e.Trace.Wrong = e.Scripted() != nil && len(e.Scripted().Symptoms) > 0
 		return &evidence.Reference{Name: "run " + filepath.Base(r.stored.Dir), Trace: e.Trace}, nil
 	}
 	return r.live.trace(ctx, c)
+}
+
+func hasTrace(e *evidence.Cell, c *target.Cell) bool {
+	return e.Trace != nil && cache.Key(e.Script) == cache.Key(c.Seen.Script)
+}
+
+// noise is handed on from night to night, since a stored run is there to spare the CPU the whole model.
+func (r *Reference) noise(ctx context.Context, c *target.Cell) (*float64, error) {
+	switch e := r.earlier(c); {
+	case !hasTrace(e, c):
+		return r.live.noise(ctx, c)
+	case e.Noise == nil:
+		return nil, Unavailable("the stored run has none")
+	default:
+		return e.Noise, nil
+	}
 }
 
 func (r *Reference) opinion(ctx context.Context, c *target.Cell, x *check.Exchange) (*check.Opinion, error) {

@@ -27,6 +27,8 @@ type attempt struct {
 	cell   *target.Cell
 	launch instance.Launch
 	server *instance.Server
+	// on is the cell that stood in for a sweep.
+	on *target.Cell
 }
 
 // Try makes one trial in a fresh process, and has it judged as a run would.
@@ -35,10 +37,7 @@ func (s *subject) Try(ctx context.Context, t triage.Trial) (o triage.Outcome, er
 	if err != nil {
 		return o, err
 	}
-	if err := a.perform(ctx, a.send); err != nil {
-		return o, err
-	}
-	if err := reference.New(s.Prober, a.cell.Model, s.trusted).Consult(ctx, []*target.Cell{a.cell}); err != nil {
+	if err := a.gather(ctx, reference.New(s.Prober, a.cell.Model, s.trusted)); err != nil {
 		return o, err
 	}
 	o.Finding = judge.Trial(a.cell.Seen, a.cell.Rules, s.finding.Verdict, t.Length > 0)
@@ -48,10 +47,20 @@ func (s *subject) Try(ctx context.Context, t triage.Trial) (o triage.Outcome, er
 	return a.explain(o.Finding), nil
 }
 
+func (a *attempt) gather(ctx context.Context, r *reference.Reference) error {
+	if a.finding.Request == evidence.SweepRequest && a.cell.NoGPU == "" {
+		return a.sweep(ctx, r)
+	}
+	if err := a.perform(ctx, a.send); err != nil {
+		return err
+	}
+	return r.Consult(ctx, []*target.Cell{a.cell})
+}
+
 // Time measures the cell's speeds on a variant, after a warm-up.
 func (s *subject) Time(ctx context.Context, t triage.Trial) (speeds map[string]float64, err error) {
 	a, err := s.attempt(ctx, t)
-	if err != nil || s.origin.Spec.Case != nil {
+	if err != nil || s.origin.Spec.Case != nil || s.origin.Rules.SliceOnly {
 		return nil, err
 	}
 	err = a.perform(ctx, func(ctx context.Context) (err error) {

@@ -1,6 +1,7 @@
 package replay
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
 	"slices"
@@ -17,6 +18,9 @@ import (
 // explain returns a failed attempt with what it takes to repeat it by hand.
 func (a *attempt) explain(f results.Finding) triage.Outcome {
 	o, c := triage.Outcome{Finding: f, Recipe: a.command(f)}, a.cell.Seen
+	if a.on != nil {
+		a.towardsStop(&o.Recipe, f)
+	}
 	if len(c.Exchanges) == 0 {
 		return o
 	}
@@ -51,7 +55,7 @@ func (a *attempt) explain(f results.Finding) triage.Outcome {
 
 func (a *attempt) command(f results.Finding) triage.Recipe {
 	b := a.launch.Build
-	recipe := triage.Recipe{Wrapper: engine.RedactArgs(b.Wrapper), Server: b.Server, Subcommand: b.Subcommand(), Model: a.cell.Model.GGUF.Files[0], MMProj: a.launch.Settings.MMProj,
+	recipe := triage.Recipe{Wrapper: engine.RedactArgs(b.Wrapper), Server: b.Server, Subcommand: b.Subcommand(), Model: a.launch.Model.GGUF.Files[0], MMProj: a.launch.Settings.MMProj,
 		Env: preflight.Environment(b), Timeout: a.Set.Matrix.Timeout, Log: f.LogTail, Args: []string{"--version"}}
 	if b.Engine != nil {
 		command, _ := b.Engine.Command(a.launch.Settings) // These settings have been run.
@@ -59,7 +63,9 @@ func (a *attempt) command(f results.Finding) triage.Recipe {
 	}
 	if a.server != nil {
 		recipe.Body = a.server.Body
-		if log, err := os.ReadFile(filepath.Join(a.record.Dir, a.server.Record.Log)); err == nil {
+	}
+	if ran := cmp.Or(a.on, a.cell).Seen.Record.Engine; ran != nil {
+		if log, err := os.ReadFile(filepath.Join(a.record.Dir, ran.Log)); err == nil {
 			recipe.Log = string(log)
 		}
 	}

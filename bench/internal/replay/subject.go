@@ -63,7 +63,7 @@ func (r *runner) subject(ctx context.Context, f *results.Fault) (*subject, error
 			s.failing = i
 		}
 	}
-	if s.failing < 0 && len(s.origin.Seen.Exchanges) > 0 {
+	if s.failing < 0 && len(s.origin.Seen.Exchanges) > 0 && f.Finding.Request != evidence.SweepRequest {
 		s.failing = len(s.origin.Seen.Exchanges) - 1 // The engine failed while that one was being traced.
 	}
 	return s, errors.Join(r.ready(ctx, s.origin.Build), r.ready(ctx, r.Set.BuildOf(r.Set.Matrix.Reference)))
@@ -108,6 +108,9 @@ func (s *subject) setup() triage.Setup {
 		Options: c.Settings().InForce(), NGL: c.NGL, Length: s.length(), Longest: c.Length(), Image: s.request().HasImage(),
 		Resizable: w != nil && !w.Fixed, Stack: c.Build.Record.Stack, Model: c.Model.Describe(), Toggles: s.Set.Matrix.Toggles,
 		Host: s.run.Host,
+	}
+	if s.finding.Request == evidence.SweepRequest {
+		setup.Length = 0 // The sweep has tried the lengths, and its finding names them.
 	}
 	for _, d := range c.GPUs() {
 		setup.GPUs = append(setup.GPUs, d.Name)

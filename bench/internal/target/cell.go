@@ -22,6 +22,9 @@ type Cell struct {
 	NoGPU string
 	Rules judge.Rules
 	Seen  *evidence.Cell
+	// Swept marks one that runs another's sweep, on a stand-in. overrides are the options that it has otherwise.
+	Swept     bool
+	overrides map[string]string
 }
 
 // NewCell returns a cell of which nothing has been seen.
@@ -54,7 +57,9 @@ func (c *Cell) GPUs() []engine.Device { return c.Build.GPUs(c.Spec.Options()["de
 func (c *Cell) Settings() engine.Settings {
 	options := map[string]string{"threads": strconv.Itoa(c.Set.Machine.Host.Cores)}
 	maps.Copy(options, c.Spec.Options())
-	s := engine.Settings{Model: c.Model.GGUF, NGL: c.NGL, Options: options, Builtin: c.Model.Builtin != "", WholeBatches: !c.Model.CutBatches}
+	maps.Copy(options, c.overrides)
+	// An adapter or a draft model would not fit a slice.
+	s := engine.Settings{Model: c.Model.GGUF, NGL: c.NGL, Options: options, Builtin: c.Model.Builtin != "" || c.Swept, WholeBatches: !c.Model.CutBatches || c.Swept}
 	if c.Spec.Case != nil && c.Spec.Case.HasImage() {
 		s.MMProj = c.Model.MMProj
 	}

@@ -24,6 +24,8 @@ type Model struct {
 	Unmade error
 	// Unfit is why a built-in model cannot be had at a quant that is new to it.
 	Unfit string
+	// StandIn is the model that is swept in its place, once one is needed.
+	StandIn *Model
 }
 
 func newModel(file *matrix.ModelFile) *Model {

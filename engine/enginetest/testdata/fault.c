@@ -24,11 +24,17 @@
 //   scale factor=F type=T    multiply by F what goes into weight matrices of type T, such as q4_K,
 //                            those of experts too
 //   scale factor=F experts   the same for the experts' matrices, of any type or of type=T alone
+//   scale factor=F tensor=T  the same for the matrices whose name contains T
+//   scale factor=F decay     multiply by F the logarithm of what a Gated DeltaNet keeps of its state
+//   blunt width=N            make RMS norm's sum too large by a tenth for each value, in rows of N or more
+//   unsunk                   leave out attention's sinks
 //   scale factor=F head=N    multiply by F the values of flash attention with head size N
 //   fp4 type=T               no fault: round what goes into weight matrices of type T to MXFP4, as Blackwell GPUs do
 //
 // Conditions
 //   from=POS         the sequence has reached position POS (the first is 0)
+//   until=POS        it has not passed position POS
+//   batch=N          the batch holds exactly N of its tokens
 //   request=N        from the process's Nth request on
 //   uptime=S         the model was loaded S seconds ago or more
 //   every=N          on requests N, 2N, ...
@@ -69,6 +75,7 @@ static bool fires(bool request_matches) {
 }
 
 static bool request_matches(const struct sequence *seq, int sequences_in_batch) {
+    if ((spec.until && seq->last > spec.until) || (spec.batch && seq->in_batch != spec.batch)) return false;
     return seq->last >= spec.from && seq->request >= spec.request && seq->request % spec.every == 0 && seq->lucky &&
            (!spec.prompt_only || seq->in_batch > 1) && (!spec.gen_only || seq->in_batch == 1) &&
            (!spec.concurrent || sequences_in_batch > 1) && (!spec.image || image_seen) &&
@@ -161,7 +168,7 @@ int32_t llama_decode(struct llama_context *ctx, llama_batch batch) {
     bool of_request = batch.pos && batch.seq_id && batch.logits;
     if (of_request && spec.always) sleep_for(spec.always / 1e3);
     batch_faulty = of_request && !spec.at_load && spec.effect != OOM && follow(batch);
-    if (!batch_faulty || spec.effect == SCALE || spec.effect == FP4) return REAL(llama_decode)(ctx, batch);
+    if (!batch_faulty || spec.effect >= SCALE) return REAL(llama_decode)(ctx, batch);
     if (spec.effect == CRASH || spec.effect == HANG) crash_or_hang();
     if (spec.effect == MISREAD || spec.effect == GARBLE) return decode_misread(ctx, batch);
     if (spec.effect == SLOW) return decode_slowly(ctx, batch);
@@ -197,6 +204,7 @@ static struct ggml_tensor *scaled(struct ggml_context *ctx, struct ggml_tensor *
 }
 
 static bool has_faulty_type(const struct ggml_tensor *weights) {
+    if (spec.tensor) return strstr(weights->name, spec.tensor);
     return spec.type && strstr(weights->name, ".weight") && !strcasecmp(REAL(ggml_type_name)(weights->type), spec.type);
 }
 
@@ -207,7 +215,7 @@ struct ggml_tensor *ggml_mul_mat(struct ggml_context *ctx, struct ggml_tensor *w
 
 struct ggml_tensor *ggml_mul_mat_id(struct ggml_context *ctx, struct ggml_tensor *weights, struct ggml_tensor *input,
                                     struct ggml_tensor *ids) {
-    if (spec.type ? has_faulty_type(weights) : spec.experts) input = scaled(ctx, input);
+    if (spec.type || spec.tensor ? has_faulty_type(weights) : spec.experts) input = scaled(ctx, input);
     return REAL(ggml_mul_mat_id)(ctx, weights, input, ids);
 }
 
@@ -218,4 +226,18 @@ struct ggml_tensor *ggml_flash_attn_ext(struct ggml_context *ctx, struct ggml_te
                                         float logit_softcap) {
     if (q->ne[0] == spec.head) v = REAL(ggml_cast)(ctx, scaled(ctx, REAL(ggml_cast)(ctx, v, GGML_TYPE_F32)), v->type);
     return REAL(ggml_flash_attn_ext)(ctx, q, k, v, mask, scale, max_bias, logit_softcap);
+}
+
+struct ggml_tensor *ggml_rms_norm(struct ggml_context *ctx, struct ggml_tensor *input, float eps) {
+    bool blunt = spec.effect == BLUNT && batch_faulty && input->ne[0] >= spec.width;
+    return REAL(ggml_rms_norm)(ctx, input, blunt ? eps + 0.1 : eps);
+}
+
+void ggml_flash_attn_ext_add_sinks(struct ggml_tensor *attention, struct ggml_tensor *sinks) {
+    if (spec.effect != UNSUNK || !model_matches) REAL(ggml_flash_attn_ext_add_sinks)(attention, sinks);
+}
+
+struct ggml_tensor *ggml_gated_delta_net(struct ggml_context *ctx, struct ggml_tensor *q, struct ggml_tensor *k, struct ggml_tensor *v,
+                                         struct ggml_tensor *decay, struct ggml_tensor *beta, struct ggml_tensor *state) {
+    return REAL(ggml_gated_delta_net)(ctx, q, k, v, spec.decay ? scaled(ctx, decay) : decay, beta, state);
 }

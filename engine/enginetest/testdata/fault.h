@@ -17,19 +17,20 @@
 
 #pragma GCC visibility push(hidden)
 
-enum effect { NO_EFFECT, SPAM, BYTES, NOT_A_NUMBER, NOISE, LOOP, MISREAD, GARBLE, CRASH, HANG, OOM, SLOW, SCALE, FP4 };
+// Those from SCALE on change the graph.
+enum effect { NO_EFFECT, SPAM, BYTES, NOT_A_NUMBER, NOISE, LOOP, MISREAD, GARBLE, CRASH, HANG, OOM, SLOW, SCALE, FP4, BLUNT, UNSUNK };
 enum { MAX_IDS = 256 };
 
 // The words of FAULT. A number that was not given is -1 where 0 has a meaning.
 struct spec {
     enum effect effect;
-    int token, to, seed, period, after, source, ctx, ms, always, signal, head, above;
+    int token, to, seed, period, after, source, ctx, ms, always, signal, head, above, width;
     int ids[MAX_IDS], n_ids;
     double sigma, percent, factor;
-    const char *say, *type;
-    bool at_load, experts;
+    const char *say, *type, *tensor;
+    bool at_load, experts, decay;
 
-    int from, request, every;
+    int from, until, batch, request, every;
     double chance, uptime;
     bool prompt_only, gen_only, concurrent, image, cached;
     const char *sticky, *model, *unless;

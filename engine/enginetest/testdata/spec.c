@@ -16,7 +16,7 @@ static const char *const effects[] = {
     [SPAM] = "spam", [BYTES] = "bytes",     [NOT_A_NUMBER] = "nan", [NOISE] = "noise",
     [LOOP] = "loop", [MISREAD] = "misread", [CRASH] = "crash",      [HANG] = "hang",
     [OOM] = "oom",   [SLOW] = "slow",       [SCALE] = "scale",      [GARBLE] = "garble",
-    [FP4] = "fp4",
+    [FP4] = "fp4",   [BLUNT] = "blunt",     [UNSUNK] = "unsunk",
 };
 
 // A switch is a whole word; any other key is followed by "=" and its value.
@@ -42,7 +42,9 @@ static const struct {
     {"model", .text = &spec.model},         {"unless", .text = &spec.unless},
     {"experts", .on = &spec.experts},       {"head", .whole = &spec.head},
     {"above", .whole = &spec.above},        {"uptime", .real = &spec.uptime},
-    {"always", .whole = &spec.always},
+    {"always", .whole = &spec.always},      {"until", .whole = &spec.until},
+    {"batch", .whole = &spec.batch},        {"tensor", .text = &spec.tensor},
+    {"width", .whole = &spec.width},        {"decay", .on = &spec.decay},
 };
 
 static const struct {
@@ -123,8 +125,8 @@ static void check_spec(void) {
     require(e != GARBLE || spec.above, "garble needs above=", "");
     require(e != OOM || spec.ctx >= 0, "oom needs ctx=", "");
     require(e != SLOW || spec.ms || spec.percent, "slow needs ms= or percent=", "");
-    bool of_weights = spec.type || spec.experts;
-    require(e != SCALE || (spec.factor && (of_weights || spec.head)), "scale needs factor= and type=, experts or head=", "");
+    bool of_weights = spec.type || spec.experts || spec.tensor;
+    require(e != SCALE || (spec.factor && (of_weights || spec.head || spec.decay)), "scale needs factor= and type=, tensor=, experts, head= or decay", "");
     require(e != FP4 || spec.type, "fp4 needs type=", "");
     require(e == SCALE || e == FP4 || !(of_weights || spec.head), "type=, experts and head= go with scale", "");
     require(!(of_weights && spec.head), "head= goes with neither type= nor experts", "");
@@ -134,7 +136,7 @@ static void check_spec(void) {
     require(spec.chance <= 1, "chance= is at most 1", "");
     require(spec.source < 100, "source= is a percentage below 100", "");
     require(!(spec.prompt_only && spec.gen_only), "path= is given twice", "");
-    bool about_requests = spec.from || spec.request || spec.every > 1 || spec.chance < 1 || spec.concurrent ||
+    bool about_requests = spec.from || spec.until || spec.batch || spec.request || spec.every > 1 || spec.chance < 1 || spec.concurrent ||
                           spec.image || spec.cached || spec.uptime || spec.prompt_only || spec.gen_only;
     require(!((spec.at_load || e == OOM) && about_requests), "only model=, unless= and sticky= apply at load", "");
 }
@@ -151,5 +153,5 @@ __attribute__((constructor)) static void read_spec(void) {
     check_spec();
     if (spec.after < 0) spec.after = spec.period;
     // A graph kept from an earlier batch would keep that batch's factor.
-    if (spec.effect == SCALE) setenv("LLAMA_GRAPH_REUSE_DISABLE", "1", 1);
+    if (spec.effect == SCALE || spec.effect == BLUNT) setenv("LLAMA_GRAPH_REUSE_DISABLE", "1", 1);
 }

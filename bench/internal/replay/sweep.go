@@ -1,0 +1,59 @@
+package replay
+
+import (
+	"context"
+	"slices"
+
+	"github.com/llamaqual/llamaqual/bench/internal/evidence"
+	"github.com/llamaqual/llamaqual/bench/internal/reference"
+	"github.com/llamaqual/llamaqual/bench/internal/sweep"
+	"github.com/llamaqual/llamaqual/bench/internal/target"
+	"github.com/llamaqual/llamaqual/bench/internal/triage"
+	"github.com/llamaqual/llamaqual/bench/internal/workload"
+	"github.com/llamaqual/llamaqual/engine"
+	"github.com/llamaqual/llamaqual/results"
+)
+
+// sweep makes a trial of a fault that a sweep found.
+func (a *attempt) sweep(ctx context.Context, r *reference.Reference) (err error) {
+	if a.on, err = r.Sweep(ctx, a.launch.Build, []*target.Cell{a.cell}); a.on != nil {
+		a.launch.Model, a.launch.Settings = a.on.Model, a.on.Sized(a.on.Need())
+	}
+	return err
+}
+
+// towardsStop lists the sweep's requests as far as the one that showed the fault, which may need all before it.
+func (a *attempt) towardsStop(recipe *triage.Recipe, f results.Finding) {
+	script, stops := workload.SweepScript(a.on, 0), a.cell.Seen.Sweep.Rounds[0].Stops
+	at := slices.IndexFunc(stops, func(s *evidence.Stop) bool {
+		return s.Length == f.Length && (s.NaN || len(s.Odds) == 0 || s.Known != 0 && s.Odds[0].Token != s.Known ||
+			f.Verdict == results.Drift && s.Drift != nil && *s.Drift == farthestAt(stops, f.Length))
+	})
+	if at < 0 {
+		at = min(len(stops), len(script.Marks)-1) // The engine failed on the next.
+	}
+	for _, mark := range script.Marks[:at+1] {
+		recipe.Steps = append(recipe.Steps, []engine.Request{unforced(script, mark)})
+	}
+	if at == len(stops) {
+		return
+	}
+	if recipe.Odds = stops[at].Theirs; recipe.Odds == nil && stops[at].Known != 0 {
+		recipe.Odds = []engine.Odds{{Token: stops[at].Known}}
+	}
+}
+
+func farthestAt(stops []*evidence.Stop, length int) (drift float64) {
+	for _, s := range stops {
+		if s.Length == length && s.Drift != nil {
+			drift = max(drift, *s.Drift)
+		}
+	}
+	return drift
+}
+
+func unforced(script *sweep.Script, mark sweep.Mark) engine.Request {
+	r := workload.SweepRequest(script, mark)
+	r.Force = nil
+	return r
+}
