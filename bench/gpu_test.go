@@ -32,7 +32,10 @@ func TestHealthyDrift(t *testing.T) {
 		Builds: []matrix.BuildSpec{{Name: "gpu", Path: server, AllowSoftware: os.Getenv("SOFTWARE") != ""}}}
 	for _, name := range probe.Names() {
 		quants := []string{"Q8_0", "Q4_K_M"}
-		if name == "probe-moe" {
+		if probe.Specialist(name) {
+			quants = nil
+		}
+		if name == "probe-moe" || name == "probe-sinks" {
 			quants = append(quants, "MXFP4_MOE")
 		}
 		quants = slices.DeleteFunc(quants, func(q string) bool { return !slices.Contains(offered, q) })

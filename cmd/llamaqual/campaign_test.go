@@ -50,27 +50,6 @@ func TestLongNoFalseAlarmOnOtherVulkanStacks(t *testing.T) {
 	wantAllHealthy(t, r, 16)
 }
 
-func TestLongNoFalseAlarmOnATrainedModel(t *testing.T) {
-	t.Parallel()
-	r := runPlan(t, 0, "reference = \"b9222\"\n"+patient+quick+build(t, "b9222", "b9222")+build(t, "b7327", "b7327")+
-		build(t, "vulkan", "b9222", enginetest.Mesa26(t), noCoopmat)+trained(t, `"Q8_0", "Q4_0"`)+"\n[matrix]\ngen = 16\nprompt = [96, 128, 192]\n"+caches+
-		"\n[[exclude]]\nbuild = \"vulkan\"\nprompt = \">96\"\n", "--allow-software")
-	wantAllHealthy(t, r, 40)
-}
-
-func TestLongSmallestNoiseOnATrainedModel(t *testing.T) {
-	t.Parallel()
-	plan := cleanReference + quick + build(t, "clean", "b9222")
-	for _, sigma := range []string{"0.25", "0.5", "0.75", "1", "1.25"} {
-		plan += faulty(t, sigma, "noise model=smollm2 sigma="+sigma)
-	}
-	r := runPlan(t, 1, plan+trained(t, `"Q8_0"`)+lengths(160)+onlyAsReference)
-	t.Log(r.stdout)
-	if r.want(results.Pass, "", "0.25"); !r.cell("1.25").Verdict.Rejects() {
-		t.Error("noise of 1.25 was not caught")
-	}
-}
-
 func selftest(t *testing.T, code int, env map[string]string, args ...string) ran {
 	t.Helper()
 	dir := filepath.Join(t.TempDir(), "run")

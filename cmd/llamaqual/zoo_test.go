@@ -66,10 +66,11 @@ func TestNoiseThatLeavesTheTextRight(t *testing.T) {
 
 func TestUsersModelsWarnBeforeTheyReject(t *testing.T) {
 	t.Parallel()
-	plan := zooPlan(t, quick, "noise sigma=0.6 model=mine", ownModel(t)+lengths(256))
+	plan := zooPlan(t, quick, "noise sigma=0.15 model=mine", ownModel(t)+lengths(64))
 	r := runPlan(t, 0, plan)
-	wantText(t, strings.Join(r.cell("nightly").Notes, "\n"), "the drift is above 0.5")
-	runPlan(t, 1, plan, "--max-drift", "0.2").want(results.Drift, "the limit is 0.2", "nightly")
+	wantText(t, strings.Join(r.cell("nightly").Notes, "\n"), "the drift is above 0.07", "the slice's drift is above 0.07")
+	wantText(t, r.stdout, "Warning: 1 of its cells")
+	runPlan(t, 1, plan, "--max-drift", "0.1").want(results.Drift, "the limit is 0.1", "nightly")
 }
 
 func TestFaultsThatOneRequestNeverShows(t *testing.T) {

@@ -64,6 +64,9 @@ func Specialist(name string) bool {
 	return slices.ContainsFunc(specialists, func(d design) bool { return d.name == name })
 }
 
+// Recurrent reports whether a member has layers that keep a state in place of a cache.
+func Recurrent(name string) bool { return Traits(name)["attention"] == attentionKinds[qwen35] }
+
 // Names lists the members of the family, with the plain "probe" first.
 func Names() []string {
 	var names []string

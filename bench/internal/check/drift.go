@@ -36,12 +36,14 @@ func (d *Drift) Figure() float64 {
 	return max(d.Prompt, *d.Gen)
 }
 
-// Distance returns the drift at one place, or nil if it cannot be told.
+// Distance returns the drift at one place of a sweep, or nil if it cannot be told. A slice can find many tokens
+// alike, and then only the build's own favourite shows that it has others.
 func Distance(build, reference engine.Step) *float64 {
-	if d, ok := distance(build, reference); ok {
-		return &d
+	d, ok := distance(build, reference)
+	if !ok {
+		return nil
 	}
-	return nil
+	return new(min(maxDistance, max(d, build.Top[0].LogProb-logProb(reference, build.Top[0].Token))))
 }
 
 // minRobust is the fewest places whose median can outvote an outlier.

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/llamaqual/llamaqual/engine/gguf"
+	"github.com/llamaqual/llamaqual/engine/probe"
 	"github.com/llamaqual/llamaqual/matrix"
 	"github.com/llamaqual/llamaqual/results"
 )
@@ -27,7 +28,7 @@ type Limits struct {
 
 // docs/drift.md says how the limits were set.
 const (
-	// Rounding to eight bits or fewer adds noise of its own, so a quantized cache or model gets more room.
+	// Rounding to eight bits or fewer adds noise of its own, so a quantized cache or model gets more room. So does a state that carries errors on.
 	probeLimit        = 0.1
 	probeCacheLimit   = 0.15
 	probeWeightsLimit = 0.25
@@ -47,11 +48,11 @@ const (
 func limits(c matrix.Cell, answer Certainty, maxDrift float64) Limits {
 	reject, caches := probeLimit, c.Options()["cache_type_k"]+c.Options()["cache_type_v"]
 	switch {
-	case answer == Likely, answer == None && (c.File.Builtin == "probe" || !fineCache(c)):
+	case answer == Likely, answer == None && (c.File.Builtin == "probe" || probe.Specialist(c.File.Builtin) || !fineCache(c)):
 		return Limits{Warn: trainedWarn, Reject: cmp.Or(maxDrift, trainedLimit), Noisy: c.File.Builtin == "", MaxDrift: maxDrift, FP4: hasFP4(c.File)}
 	case strings.Contains(c.File.Quant, "FP4"):
 		return Limits{Warn: probeWeightsLimit, Reject: probeWeightsLimit, Tight: true, FourBits: probeFourBitLimit}
-	case quantized(c.File) || c.File.Quant == "BF16":
+	case quantized(c.File) || c.File.Quant == "BF16" || probe.Recurrent(c.File.Builtin):
 		reject = probeWeightsLimit
 	case strings.Contains(caches, "q") || strings.Contains(caches, "bf16"):
 		reject = probeCacheLimit

@@ -35,7 +35,13 @@ func (r *Reference) compareRound(ctx context.Context, c, on *target.Cell, whole 
 	defer r.standIn.close()
 	n := len(whole.Rounds) - 1
 	k := comparison{&r.standIn, on, whole, whole.Rounds[n], workload.SweepScript(on, n)}
-	if then := r.earlier(c).Sweep; then != nil && then.Key == whole.Key && len(then.Rounds) > n {
+	then := r.earlier(c).Sweep
+	switch stored := then != nil && then.Key == whole.Key; {
+	case stored && len(then.Rounds) <= n && len(on.GPUs()) == 0:
+		// The same backend would share the fault that this round is to confirm.
+		k.round.Uncompared = "the stored run has no further round"
+		return nil
+	case stored && len(then.Rounds) > n:
 		k.compareStored(then.Rounds[n], "run "+filepath.Base(r.stored.Dir))
 		whole.FourBits = whole.FourBits || then.FourBits
 		// A stored run has no noise if it was its own reference.

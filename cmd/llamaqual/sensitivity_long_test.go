@@ -1,0 +1,93 @@
+//go:build real && long
+
+package main
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+	"testing"
+
+	"github.com/llamaqual/llamaqual/engine/enginetest"
+	"github.com/llamaqual/llamaqual/results"
+)
+
+// wantFewWarnings logs how far healthy cells drift, as multiples of their noise, from which the limits are set.
+func wantFewWarnings(t *testing.T, r ran) {
+	t.Helper()
+	ratios, warned := map[string][]float64{}, 0
+	for _, c := range r.Cells {
+		if c.Verdict != results.Pass || c.Numeric == nil || c.Sweep == nil || c.Sweep.Numeric == nil {
+			t.Errorf("%s is %s: %+v %v", c.ID, c.Verdict, c.Findings, c.Notes)
+			continue
+		}
+		for part, n := range map[string]*results.Numeric{"whole": c.Numeric, "slice": c.Sweep.Numeric} {
+			if n.Noise != nil {
+				ratios[part] = append(ratios[part], n.Figure() / *n.Noise)
+			}
+		}
+		if c.Numeric.Warns() || c.Sweep.Numeric.Warns() {
+			warned++
+			t.Logf("%s warns: %v", c.ID, c.Notes)
+		}
+	}
+	for part, all := range ratios {
+		slices.Sort(all)
+		t.Logf("%s: %.2f times the noise at the median, and %.2f at most", part, all[len(all)/2], all[len(all)-1])
+	}
+	if t.Logf("%d cells, %d warnings", len(r.Cells), warned); 100*warned > len(r.Cells) {
+		t.Error("over 1% warn")
+	}
+}
+
+func TestLongNoFalseAlarmOnTrainedModels(t *testing.T) {
+	t.Parallel()
+	const quants = `"Q8_0", "Q6_K", "Q5_0", "Q4_K_M", "Q4_0"`
+	for name, model := range map[string]string{
+		"smollm2": trained(t, quants), "gpt2": fmt.Sprintf("\n[[model]]\npath = %q\nquants = [%s]\n", enginetest.OlderModel(t), quants),
+	} {
+		t.Run(name+" on the CPU", func(t *testing.T) {
+			t.Parallel()
+			// The reference differs from itself only without flash attention.
+			plan := "reference = \"b9222\"\n" + patient + quick + build(t, "b9222", "b9222") + build(t, "b7327", "b7327") + build(t, "b5649", "b5649") + model +
+				"\n[matrix]\ngen = 2\nprompt = [48, 56, 64, 72, 80, 96, 130]\n\n[[group]]\nflash_attn = \"off\"\n" +
+				"\n[[group]]\nbuild = [\"b7327\", \"b5649\"]\n\n[[group]]\nbuild = [\"b7327\", \"b5649\"]\ncache_type_k = \"q8_0\"\ncache_type_v = \"q8_0\"\n"
+			wantFewWarnings(t, runPlan(t, 0, plan))
+		})
+		t.Run(name+" on Vulkan", func(t *testing.T) {
+			t.Parallel()
+			wantFewWarnings(t, runPlan(t, 0, patient+quick+build(t, "vulkan", "b9222", enginetest.Mesa26(t), noCoopmat)+model+
+				"\n[matrix]\ngen = 2\nprompt = 72\n", "--allow-software"))
+		})
+	}
+}
+
+func TestLongSmallFaultsOnATrainedModel(t *testing.T) {
+	t.Parallel()
+	rejects := map[string]bool{"noise sigma=0.3": true, "noise sigma=0.15": false, "spam token=300 batch=7": true, "garble above=32768": true,
+		"scale factor=1.05 tensor=ffn_down": false, "scale factor=1.05 tensor=ffn_gate": false, "scale factor=1.05 tensor=ffn_up": false,
+		"scale factor=1.05 tensor=attn_v": false, "scale factor=1.05 tensor=attn_output": false}
+	for fault, must := range rejects {
+		plan := zooPlan(t, quick, fault+" model=smollm2", trained(t, `"Q8_0"`)+"\n[matrix]\nprompt = 160\ngen = 2\n")
+		dir := filepath.Join(t.TempDir(), "run")
+		c := openRun(t, dir, finish(t, program(t, "run", writeFile(t, "plan.toml", plan), "--out", dir))).cell("nightly")
+		if c.Sweep != nil && c.Sweep.Numeric != nil {
+			t.Logf("%s: %s, with %.3f on the slice", fault, c.Verdict, c.Sweep.Numeric.Figure())
+		}
+		if !c.Verdict.Rejects() && (must || !c.Sweep.Numeric.Warns()) {
+			t.Errorf("%s was missed: %+v", fault, c.Sweep.Numeric)
+		}
+	}
+}
+
+func TestLongSelftestOfAModelShowsTheMesaFault(t *testing.T) {
+	if env := enginetest.Mesa26(t); showsMesaFault(t, env) {
+		selftest(t, 1, env, "--build", enginetest.Build(t, "b9222"), "-m", enginetest.TrainedModel(t))
+	}
+}
+
+func TestLongNarrowFaultsShowInTheSelftest(t *testing.T) {
+	for _, fault := range []string{"spam token=71 batch=3", "spam token=71 path=prompt from=720 until=900", "garble above=131072", "spam token=71 request=8"} {
+		selftest(t, 1, nil, "--build", faultyFolder(t, fault))
+	}
+}
