@@ -66,4 +66,4 @@ test-tools:
 	@.ci/install b5649 b7327 b9222 mesa26 vulkan-tools sqlite
 
 test-models:
-	@.ci/install b8224 smollm2 gpt2 smolvlm
+	@.ci/install b8224 smollm2 distilgpt2 smolvlm

@@ -25,7 +25,7 @@ type run struct {
 func newRun(j *Job) *run {
 	p := &progress{report: j.options.Progress}
 	return &run{Job: j, progress: p, ledger: &ledger{set: j.set, results: map[*target.Cell]results.Cell{}},
-		prober: preflight.Prober{Set: j.set, Host: &instance.Host{Echo: j.options.Echo, Say: p.doing}}}
+		prober: preflight.Prober{Set: j.set, Host: &instance.Host{Echo: j.options.Echo, Machine: j.set.Machine, Say: p.doing}}}
 }
 
 func (r *run) carryOut(ctx context.Context) (*results.Run, error) {

@@ -48,6 +48,8 @@ type Cell struct {
 	Retests []Retest `json:"retests,omitempty"`
 	Engine  *Engine  `json:"engine,omitempty"`
 	Usage   *Usage   `json:"usage,omitempty"`
+	// Health holds the counters of errors during the cell's own requests, and during any other process for it in which one rose.
+	Health []Health `json:"health,omitempty"`
 	// Evidence is the file, within the run's folder, that holds each request and reply.
 	Evidence string    `json:"evidence,omitempty"`
 	Time     time.Time `json:"time,omitzero"`

@@ -15,7 +15,7 @@ import (
 // Open reads and judges the run stored in dir, finished or not.
 func Open(dir string) (*Run, error) { return open(dir, false) }
 
-// OpenBrief is Open without the cells' Engine, Usage, Numeric, Sweep and TTFT, which are most of a run's size and no part of its verdict.
+// OpenBrief is Open without the cells' Engine, Usage, Health, Numeric, Sweep and TTFT, which are most of a run's size and no part of its verdict.
 func OpenBrief(dir string) (*Run, error) { return open(dir, true) }
 
 func open(dir string, brief bool) (*Run, error) {
@@ -184,6 +184,7 @@ func parseCell(line []byte, brief bool) (Cell, error) {
 			Usage   skipped `json:"usage"`
 			Numeric skipped `json:"numeric"`
 			Sweep   skipped `json:"sweep"`
+			Health  skipped `json:"health"`
 			TTFT    skipped `json:"ttft_ms"`
 		}{Cell: &c}
 	}

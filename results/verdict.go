@@ -7,6 +7,7 @@ type Verdict string
 
 // The cell verdicts. Unchecked is for speeds imported from llama-bench.
 const (
+	Hardware  Verdict = "hardware"
 	Crash     Verdict = "crash"
 	Hang      Verdict = "hang"
 	Fallback  Verdict = "fallback"
@@ -20,7 +21,7 @@ const (
 	Pass      Verdict = "pass"
 )
 
-var worstFirst = []Verdict{Crash, Hang, Fallback, Corrupt, Drift, Slower, Error, Suspect, Skipped, Unchecked, Pass}
+var worstFirst = []Verdict{Hardware, Crash, Hang, Fallback, Corrupt, Drift, Slower, Error, Suspect, Skipped, Unchecked, Pass}
 
 // Known reports whether v is one of the verdicts.
 func (v Verdict) Known() bool { return slices.Contains(worstFirst, v) }

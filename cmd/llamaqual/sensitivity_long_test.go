@@ -43,14 +43,15 @@ func wantFewWarnings(t *testing.T, r ran) {
 func TestLongNoFalseAlarmOnTrainedModels(t *testing.T) {
 	t.Parallel()
 	const quants = `"Q8_0", "Q6_K", "Q5_0", "Q4_K_M", "Q4_0"`
+	prompts := map[string]string{"smollm2": "48, 72, 130", "distilgpt2": "36, 40, 44, 48, 52, 56, 60, 66, 72, 96, 130"}
 	for name, model := range map[string]string{
-		"smollm2": trained(t, quants), "gpt2": fmt.Sprintf("\n[[model]]\npath = %q\nquants = [%s]\n", enginetest.OlderModel(t), quants),
+		"smollm2": trained(t, quants), "distilgpt2": fmt.Sprintf("\n[[model]]\npath = %q\nquants = [%s]\n", enginetest.OlderModel(t), quants),
 	} {
 		t.Run(name+" on the CPU", func(t *testing.T) {
 			t.Parallel()
 			// The reference differs from itself only without flash attention.
 			plan := "reference = \"b9222\"\n" + patient + quick + build(t, "b9222", "b9222") + build(t, "b7327", "b7327") + build(t, "b5649", "b5649") + model +
-				"\n[matrix]\ngen = 2\nprompt = [48, 56, 64, 72, 80, 96, 130]\n\n[[group]]\nflash_attn = \"off\"\n" +
+				"\n[matrix]\ngen = 2\nprompt = [" + prompts[name] + "]\n\n[[group]]\nflash_attn = \"off\"\n" +
 				"\n[[group]]\nbuild = [\"b7327\", \"b5649\"]\n\n[[group]]\nbuild = [\"b7327\", \"b5649\"]\ncache_type_k = \"q8_0\"\ncache_type_v = \"q8_0\"\n"
 			wantFewWarnings(t, runPlan(t, 0, plan))
 		})

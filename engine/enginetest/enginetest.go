@@ -21,10 +21,10 @@ func TrainedModel(t testing.TB) string {
 	return installed(t, "models/smollm2-135m-instruct-F16.gguf", "make test-real")
 }
 
-// OlderModel returns the F16 GGUF file of GPT-2, which has LayerNorm and learnt positions.
+// OlderModel returns the F16 GGUF file of DistilGPT2, which has LayerNorm and learnt positions.
 func OlderModel(t testing.TB) string {
 	t.Helper()
-	return installed(t, "models/gpt2-F16.gguf", "make test-real")
+	return installed(t, "models/distilgpt2-F16.gguf", "make test-real")
 }
 
 // VisionModel returns the F16 GGUF file of SmolVLM-256M-Instruct and its projector.

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/llamaqual/llamaqual/engine"
+	"github.com/llamaqual/llamaqual/results"
 )
 
 // A Purpose is what an engine was started for.
@@ -32,6 +33,8 @@ type Launch struct {
 	// Requests is the number of the cell's exchanges that it made.
 	Requests int      `json:"requests"`
 	Failure  *Failure `json:"failure,omitempty"`
+	// Health is what the counters of errors said meanwhile.
+	Health []results.Health `json:"health,omitempty"`
 }
 
 // A Placement is where the engine put the weights, beside where it was asked to.

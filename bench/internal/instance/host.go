@@ -26,6 +26,8 @@ type Host struct {
 	Folder  results.Folder
 	Echo    io.Writer
 	Journal Journal
+	// Machine has the GPUs whose counters of errors are followed.
+	Machine devices.Inventory
 	// Say tells of a step that is starting.
 	Say func(format string, args ...any)
 }
@@ -84,7 +86,11 @@ func (h *Host) Open(ctx context.Context, l Launch) (*Server, error) {
 	if l.Build.Dead != nil {
 		return nil, l.Build.Dead
 	}
-	s := &Server{Launch: l, journal: &h.Journal}
+	s := &Server{Launch: l, journal: &h.Journal, machine: h.Machine}
+	if l.Purpose != "" {
+		// Which GPUs it takes is known only once it has loaded, and loading counts too.
+		s.audit = devices.StartAudit(h.Machine.Devices)
+	}
 	err := l.Verify()
 	if err == nil {
 		err = h.start(ctx, s)

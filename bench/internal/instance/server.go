@@ -9,6 +9,7 @@ import (
 
 	"github.com/llamaqual/llamaqual/bench/internal/check"
 	"github.com/llamaqual/llamaqual/bench/internal/evidence"
+	"github.com/llamaqual/llamaqual/devices"
 	"github.com/llamaqual/llamaqual/engine"
 	"github.com/llamaqual/llamaqual/engine/awake"
 	"github.com/llamaqual/llamaqual/engine/cache"
@@ -23,6 +24,8 @@ type Server struct {
 	Record results.Engine
 
 	journal  *Journal
+	machine  devices.Inventory
+	audit    *devices.Audit
 	log      *os.File
 	up       awake.Watch
 	requests atomic.Int64
@@ -44,6 +47,9 @@ func (s *Server) Serve(e *evidence.Cell, work func(*Server) error) error {
 	}
 	err := work(s)
 	made := e.Exchanges[before:]
+	for _, health := range s.audit.Take(s.GPUs()) {
+		launch.Health = append(launch.Health, results.Health(health))
+	}
 	launch.Done, launch.Requests = err == nil, len(made)
 	if err := record(launch, err); err != nil {
 		return err
@@ -52,6 +58,16 @@ func (s *Server) Serve(e *evidence.Cell, work func(*Server) error) error {
 		launch.Failure.Request, launch.Failure.Length = made[i].Name, made[i].Length
 	}
 	return s.Verify()
+}
+
+// GPUs returns the cards that hold the engine's weights.
+func (s *Server) GPUs() (gpus []devices.GPU) {
+	for _, d := range s.Placement.Holders() {
+		if gpu, ok := s.machine.Find(d.Description, d.PCI); ok && !gpu.Software {
+			gpus = append(gpus, gpu)
+		}
+	}
+	return gpus
 }
 
 // Generate makes a request, unless that has brought the machine down before.
@@ -88,8 +104,11 @@ func (s *Server) step(what any) step {
 	return step{Load: load, Work: cache.Key(load, what), Routine: s.Probe}
 }
 
-// Close stops the engine.
+// Close stops the engine. The audit ends first, as stopping can itself raise an Xid.
 func (s *Server) Close() {
+	if s.audit != nil {
+		s.audit.Close()
+	}
 	if s.Server != nil {
 		s.Stop()
 	}

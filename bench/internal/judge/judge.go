@@ -75,6 +75,7 @@ func hear(e *evidence.Cell, r Rules, p Peers) *hearing {
 	h.weighSweep()
 	h.weighGaps()
 	h.weighSilence()
+	h.weighHardware()
 	h.noteUncompared()
 	return h
 }

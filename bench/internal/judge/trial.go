@@ -17,7 +17,7 @@ func Trial(e *evidence.Cell, r Rules, sought results.Verdict, resized bool) resu
 	untold := func(why string) results.Finding { return results.Finding{Verdict: results.Error, Detail: why} }
 	beyond := slices.IndexFunc(e.Exchanges, Beyond)
 	switch {
-	case f.Verdict == results.Suspect && sought == results.Suspect, f.Verdict.Rejects() && f.Verdict != results.Fallback:
+	case f.Verdict == results.Suspect && sought == results.Suspect, f.Verdict.Rejects() && f.Verdict != results.Fallback && f.Verdict != results.Hardware:
 		return f
 	case f.Verdict != results.Pass:
 		return untold(f.Detail)

@@ -96,6 +96,7 @@ func (r *runner) prepare(ctx context.Context, m *matrix.Matrix) (err error) {
 	if r.Set, err = target.NewSet(ctx, m, r.run.Shard, true); err != nil {
 		return err
 	}
+	r.Host.Machine = r.Set.Machine
 	earlier, err := past.Load(m, r.run.Dir)
 	if err != nil {
 		return err

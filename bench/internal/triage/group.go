@@ -63,7 +63,7 @@ func isFailure(v results.Verdict) bool { return v.Rejects() || v == results.Susp
 
 // Narrowable reports whether experiments can say more of a verdict than the run did.
 func Narrowable(v results.Verdict) bool {
-	return isFailure(v) && v != results.Fallback && v != results.Slower
+	return isFailure(v) && v != results.Hardware && v != results.Fallback && v != results.Slower
 }
 
 func graver(a, b results.Verdict) int {

@@ -12,6 +12,7 @@ import (
 	"github.com/llamaqual/llamaqual/bench/internal/instance"
 	"github.com/llamaqual/llamaqual/bench/internal/recital"
 	"github.com/llamaqual/llamaqual/bench/internal/target"
+	"github.com/llamaqual/llamaqual/devices"
 	"github.com/llamaqual/llamaqual/engine"
 	"github.com/llamaqual/llamaqual/engine/awake"
 	"github.com/llamaqual/llamaqual/matrix"
@@ -45,7 +46,7 @@ func Measure(ctx context.Context, s *instance.Server, c *target.Cell) error {
 	} else if err := WarmUp(ctx, s, c); err != nil {
 		return err
 	}
-	watch := a.watch()
+	watch := devices.Watch(s.GPUs(), s.Pid())
 	t, err := a.time(ctx, c.Set.Matrix.Repetitions, c.Set.Matrix.Precision)
 	recordUsage(c, watch.Stop(), len(s.Placement.Holders()), t.tokens)
 	if t.record(c); err == nil {

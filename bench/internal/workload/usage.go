@@ -9,17 +9,6 @@ import (
 	"github.com/llamaqual/llamaqual/results"
 )
 
-// watch starts sampling the engine's memory and the GPUs that hold its weights.
-func (a asker) watch() *devices.Watcher {
-	var gpus []devices.GPU
-	for _, d := range a.Placement.Holders() {
-		if gpu, ok := a.cell.Set.Machine.Find(d.Description, d.PCI); ok && !gpu.Software {
-			gpus = append(gpus, gpu)
-		}
-	}
-	return devices.Watch(gpus, a.Pid())
-}
-
 // recordUsage stores the telemetry of a span in which holders GPUs read and made the given number of tokens.
 func recordUsage(c *target.Cell, seen devices.Usage, holders, tokens int) {
 	usage := &results.Usage{PeakRAMBytes: seen.PeakRAMBytes}

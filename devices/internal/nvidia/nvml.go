@@ -22,7 +22,7 @@ const libraryName = "libnvidia-ml.so.1"
 // call is guarded by has.
 type library struct {
 	nvml.Interface
-	symbols *dl.DynamicLibrary
+	has func(symbol string) bool
 }
 
 var (
@@ -49,8 +49,9 @@ func withNVML(ctx context.Context, use func(*library) error) error {
 }
 
 func start() (*library, error) {
-	lib := &library{nvml.New(), dl.New(libraryName, dl.RTLD_LAZY|dl.RTLD_GLOBAL)}
-	if err := lib.symbols.Open(); err != nil {
+	symbols := dl.New(libraryName, dl.RTLD_LAZY|dl.RTLD_GLOBAL)
+	lib := &library{nvml.New(), func(symbol string) bool { return symbols.Lookup(symbol) == nil }}
+	if err := symbols.Open(); err != nil {
 		return nil, card.Absent(err.Error())
 	}
 	for _, name := range []string{"nvmlInit_v2", "nvmlDeviceGetCount_v2", "nvmlDeviceGetHandleByIndex_v2", "nvmlDeviceGetPciInfo_v3"} {
@@ -60,8 +61,6 @@ func start() (*library, error) {
 	}
 	return lib, check(lib.Init())
 }
-
-func (l *library) has(symbol string) bool { return l.symbols.Lookup(symbol) == nil }
 
 // check has its own words because NVML's come from one more function that may be missing.
 func check(ret nvml.Return) error {
@@ -170,16 +169,21 @@ func (l *library) memory(d nvml.Device) (total, used uint64, ok bool) {
 	return m.Total, m.Used, ok
 }
 
+// handles returns those of the GPUs at these addresses that answer. One that is lost does not stop the watch of the others.
+func (l *library) handles(pcis []string) map[string]nvml.Device {
+	handles := map[string]nvml.Device{}
+	_ = l.each(func(d nvml.Device, pci string, _ uint32) {
+		if slices.Contains(pcis, pci) {
+			handles[pci] = d
+		}
+	})
+	return handles
+}
+
 // watchNVML reports whether NVML could be used.
 func watchNVML(ctx context.Context, pcis []string, report card.Report) bool {
-	handles := map[string]nvml.Device{}
-	_ = withNVML(ctx, func(l *library) error { // one lost GPU does not stop the watch of the others
-		return l.each(func(d nvml.Device, pci string, _ uint32) {
-			if slices.Contains(pcis, pci) {
-				handles[pci] = d
-			}
-		})
-	})
+	var handles map[string]nvml.Device
+	_ = withNVML(ctx, func(l *library) error { handles = l.handles(pcis); return nil })
 	if len(handles) == 0 {
 		return false
 	}

@@ -1,0 +1,17 @@
+package results
+
+// Health is what the counters of errors of one GPU, or of the machine's memory, said over a span of time.
+type Health struct {
+	Name    string  `json:"name"`
+	PCI     string  `json:"pci,omitempty"`
+	Seconds float64 `json:"seconds"`
+	// Before has each counter that could be read at the start, and Rise those that rose.
+	Before map[string]int64 `json:"before,omitempty"`
+	Rise   map[string]int64 `json:"rise,omitempty"`
+	Xids   []int            `json:"xids,omitempty"`
+	// The best PCIe link that was seen, and the most that card and slot allow.
+	Width         int `json:"link_width,omitempty"`
+	Generation    int `json:"link_generation,omitempty"`
+	MaxWidth      int `json:"max_link_width,omitempty"`
+	MaxGeneration int `json:"max_link_generation,omitempty"`
+}
