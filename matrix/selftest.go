@@ -77,6 +77,14 @@ func (p *Plan) MakeSelftest(offers []Offer, full bool) {
 	p.Repetitions, p.Timeout, p.Workloads = 1, selftestTimeout, t.workloads
 }
 
+// KeepCells gives a selftest the cells of an earlier one that was begun before there were specialists, so that it can be resumed.
+func (p *Plan) KeepCells(earlier *Plan) {
+	if !slices.ContainsFunc(slices.Concat(earlier.Models, p.Models), func(m ModelSpec) bool { return m.Builtin == "" }) && len(earlier.Groups) > 0 &&
+		!slices.ContainsFunc(earlier.Models, func(m ModelSpec) bool { return probe.Specialist(m.Builtin) }) {
+		p.Models, p.Groups = earlier.Models, earlier.Groups
+	}
+}
+
 // A software driver compiles some shaders for minutes.
 const selftestTimeout = "10m"
 

@@ -17,23 +17,37 @@ func isUncuttable(err error) bool {
 }
 
 // takeSlices puts each file's slice in its place. One that can have none stays whole, and its run says why.
-// A preview writes no file.
 func takeSlices(files []*ModelFile, preview bool) error {
 	for _, f := range files {
-		if f.GGUF.CutFrom == 0 && !preview {
-			path, err := engine.Slice(f.GGUF)
-			if isUncuttable(err) {
-				continue
-			} else if err != nil {
-				return err
-			}
-			if f.GGUF, err = gguf.Open(path); err != nil {
-				return err
-			}
+		slice, err := sliceOf(f.GGUF, preview)
+		if isUncuttable(err) {
+			continue
+		} else if err != nil {
+			return err
 		}
+		f.GGUF = slice
 		f.Name, f.MMProj = f.Name+"-slice", ""
 	}
 	return nil
+}
+
+// sliceOf writes no file for a preview, and then returns the model itself, which need not be here yet.
+func sliceOf(m *gguf.Model, preview bool) (*gguf.Model, error) {
+	switch {
+	case m.CutFrom > 0 || m.Layers == 0:
+		return m, nil
+	case preview:
+		sources, err := m.Sources()
+		if err == nil {
+			_, err = gguf.Cut(sources)
+		}
+		return m, err
+	}
+	path, err := engine.Slice(m)
+	if err != nil {
+		return nil, err
+	}
+	return gguf.Open(path)
 }
 
 func fetchModel(ctx context.Context, client *fetch.Client, f fetch.HubFile, slice bool) (string, error) {

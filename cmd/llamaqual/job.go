@@ -64,18 +64,21 @@ func (f *jobFlags) apply(ctx context.Context, c console, plan *matrix.Plan) {
 	if f.Offline {
 		plan.Offline()
 	}
-	if f.Resume && f.Out != "" {
-		pin(plan, f.Out)
+	// The plan keeps to the releases that the run began with.
+	if earlier := storedPlan(f.Out); f.Resume && earlier != nil {
+		plan.Pin(earlier)
 	}
 }
 
-// pin keeps a plan to the releases that the run in dir began with. Resuming says what is wrong with a run that cannot be read.
-func pin(plan *matrix.Plan, dir string) {
-	if run, err := results.Open(dir); err == nil {
-		if earlier, _, err := matrix.Restore(run.Plan); err == nil {
-			plan.Pin(earlier)
-		}
+// storedPlan returns that of the run in dir, or nil. Resuming says what is wrong with a run that cannot be read.
+func storedPlan(dir string) (plan *matrix.Plan) {
+	if dir == "" {
+		return nil
 	}
+	if run, err := results.Open(dir); err == nil {
+		plan, _, _ = matrix.Restore(run.Plan)
+	}
+	return plan
 }
 
 // carryOut runs a plan, prints the result, and returns its verdict as an exit.

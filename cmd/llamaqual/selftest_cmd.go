@@ -38,6 +38,9 @@ func (s *selftestCmd) Run(ctx context.Context, c console) error {
 	if err := bench.MakeSelftest(ctx, m, s.Full); err != nil {
 		return err
 	}
+	if earlier := storedPlan(s.Out); s.Resume && earlier != nil {
+		plan.KeepCells(earlier)
+	}
 	if (ruleFlags{Reference: s.Reference}).apply(plan); !s.PrintPlan {
 		return s.carryOut(ctx, c, plan, bench.Options{})
 	}

@@ -42,6 +42,17 @@ func layerOf(name string) (layer int, role string) {
 	return -1, name
 }
 
+// FirstAttending returns the first layer that has attention with a cache, or -1.
+func (m *Model) FirstAttending() int {
+	first := -1
+	for _, t := range m.Tensors {
+		if layer, role := layerOf(t.Name); layer >= 0 && strings.HasPrefix(role, "attn_output") && (first < 0 || layer < first) {
+			first = layer
+		}
+	}
+	return first
+}
+
 // number returns a key of the model's own architecture, or 0.
 func (s *Slice) number(key string) int { return s.parts[0].numbers[s.Whole.Arch+"."+key] }
 
@@ -54,12 +65,14 @@ func (s *Slice) checkCuttable() error {
 			return fmt.Errorf("%s: the header is damaged: it states %d layers, and has tensor %.80q", m.Files[0], m.Layers, t.Name)
 		} else if strings.HasPrefix(t.Name, "per_layer_") {
 			return Uncuttable("one of its tensors spans all layers")
+		} else if m.Arch == "command-r" && strings.Contains(t.Name, "attn_q_norm") {
+			return Uncuttable("the engine tells which tensors it has by its number of layers")
 		}
 	}
 	switch {
 	case !m.Generates() || !held[0]:
 		return Uncuttable("it is no plain stack of layers")
-	case s.trunk() > len(m.Tensors) || s.trunk() < 1 || !held[s.trunk()-1] && m.Arch != "deci":
+	case m.Layers > len(m.Tensors) || s.trunk() < 1 || !held[s.trunk()-1] && m.Arch != "deci":
 		return fmt.Errorf("%s: the header is damaged: it states %d layers, and lacks the tensors of the last", m.Files[0], m.Layers)
 	case s.number("attention.shared_kv_layers") > 0:
 		return Uncuttable("its last layers share the cache of earlier ones")
@@ -74,7 +87,8 @@ func (s *Slice) trunk() int { return s.Whole.Layers - s.number("nextn_predict_la
 func (s *Slice) chooseLayers() {
 	roles, patterns := s.roles(), s.patterns()
 	seenRoles, seen := map[string]bool{}, map[string]bool{}
-	s.Layers = leastLayers
+	// The engine aborts on a hybrid that has no attention at all.
+	s.Layers = max(leastLayers, s.Whole.FirstAttending()+2)
 	for i := range min(s.trunk(), mostLayers) {
 		if !seenRoles[roles[i]] {
 			s.Layers = max(s.Layers, i+2)

@@ -74,6 +74,14 @@ func TestASliceHasEachKindOfLayer(t *testing.T) {
 	}
 }
 
+func TestASliceReachesAttentionHoweverLateItComes(t *testing.T) {
+	fields, tensors := layered("nemotron_h", strings.Repeat("m", 30))
+	tensors[1+14].Name = "blk.14.attn_output.weight"
+	if s, _ := cutBytes(t, inMemory(encode(t, fields, tensors...))); s.Layers != 16 {
+		t.Errorf("it has %d layers", s.Layers)
+	}
+}
+
 // The slice must be the very file that Write makes of the kept keys and tensors, however the model's were split and ordered.
 func TestASliceKeepsItsTensorsAndCutsItsArrays(t *testing.T) {
 	dice := rand.New(rand.NewPCG(15, 1))
@@ -107,7 +115,8 @@ func TestWhatCannotBeCutIsToldFromWhatIsDamaged(t *testing.T) {
 		"spans all layers":     encode(t, fields, append(slices.Clone(tensors), Weights{Name: "per_layer_token_embd.weight", Shape: []int{1}, Values: []float32{1}})...),
 		"share the cache":      encode(t, append(slices.Clone(fields), Field{"gemma3n.attention.shared_kv_layers", uint32(2)}), tensors...),
 		"damaged: it states 2": stating(2), "damaged: it states 5": stating(5), "damaged: it states 2147483647": stating(1<<31 - 1),
-		"ends inside its header": whole[:90], "is truncated": whole[:len(whole)-20],
+		"damaged: it states 2000000004": encode(t, []Field{fields[0], {fields[1].Key, uint32(2e9 + 4)}, fields[2], {"gemma3n.nextn_predict_layers", uint32(2e9)}}, tensors...),
+		"ends inside its header":        whole[:90], "is truncated": whole[:len(whole)-20],
 	} {
 		_, err := Cut([]Source{inMemory(data)})
 		_, uncuttable := errors.AsType[Uncuttable](err)

@@ -42,7 +42,11 @@ type Stop struct {
 	// Known is the token that must be the likeliest, or 0.
 	Known int           `json:"known,omitempty"`
 	Odds  []engine.Odds `json:"odds,omitempty"`
-	NaN   bool          `json:"nan,omitempty"`
+	// NaN is set if they were not numbers, and TheirNaN if the reference's were not.
+	NaN      bool `json:"nan,omitempty"`
+	TheirNaN bool `json:"their_nan,omitempty"`
+	// Reread is how many tokens the engine read, where that was more than the batch.
+	Reread int `json:"reread,omitempty"`
 	// Sound is set if the reference had odds there, and any known token as its likeliest. Drift is then the distance from those.
 	Sound bool     `json:"sound,omitempty"`
 	Drift *float64 `json:"drift,omitempty"`

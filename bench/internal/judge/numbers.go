@@ -49,7 +49,8 @@ func (h *hearing) weighNumbers() {
 		return
 	}
 	n := &results.Numeric{Reference: h.Reference.Name, PromptPath: d.Prompt, GenPath: d.Gen, Limit: limits.Reject, Warn: limits.Warn, Noise: h.Noise, Positions: d.Places}
-	if n.Figure() > limits.Warn && referenceErrs(h.Cell) {
+	// A weak model misses an answer at a near tie, which is no reason to doubt a reference that lies close.
+	if n.Figure() > max(limits.Warn, h.rules.Limits.Warn) && referenceErrs(h.Cell) {
 		return
 	}
 	if h.result.Numeric = n; n.Figure() > limits.Reject {

@@ -86,13 +86,18 @@ func (s sweepHearing) weighRounds() bool {
 // weighAnswers looks for what is wrong without any limit, and reports whether it found nothing.
 func (s sweepHearing) weighAnswers() bool {
 	stops, exact := s.Rounds[0].Stops, s.rules.Answer == Exact
-	nan := func(stop *evidence.Stop) bool { return stop.NaN && (stop.Sound || exact) }
+	nan := func(stop *evidence.Stop) bool { return stop.NaN }
+	ownNaN := func(stop *evidence.Stop) bool {
+		return stop.NaN && (exact || !stop.TheirNaN && s.Rounds[0].Reference != "")
+	}
 	wrong := func(stop *evidence.Stop) bool {
 		return exact && stop.Known != 0 && (len(stop.Odds) == 0 || stop.Odds[0].Token != stop.Known)
 	}
 	switch {
+	case slices.ContainsFunc(stops, ownNaN):
+		s.fault(results.Corrupt, results.CheckNaN, "the probabilities are NaN", only(stops, ownNaN))
 	case slices.ContainsFunc(stops, nan):
-		s.fault(results.Corrupt, results.CheckNaN, "the probabilities are NaN", only(stops, nan))
+		s.fault(results.Suspect, results.CheckNaN, "no reference does better, so look at the model file too: the probabilities are NaN", only(stops, nan))
 	case !slices.ContainsFunc(stops, func(stop *evidence.Stop) bool { return len(stop.Odds) > 0 || stop.NaN }):
 		s.leaveOut("the build gave no log-probabilities")
 	case slices.ContainsFunc(stops, wrong):
@@ -141,7 +146,7 @@ func pattern(bad, all []*evidence.Stop) string {
 func (s sweepHearing) cover(judged []*evidence.Stop) {
 	c := &results.Sweep{Model: s.Model, Layers: s.Layers, Places: len(judged)}
 	for _, stop := range judged {
-		if c.Batches, c.Longest = append(c.Batches, stop.Batch), max(c.Longest, stop.Length); stop.Batch == stop.Length {
+		if c.Batches, c.Longest = append(c.Batches, cmp.Or(stop.Reread, stop.Batch)), max(c.Longest, stop.Length); stop.Batch == stop.Length {
 			c.Prompts++
 		}
 	}

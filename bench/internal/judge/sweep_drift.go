@@ -59,9 +59,8 @@ func sweepYardstick(s *evidence.Sweep) yardstick {
 	return y
 }
 
-// outliers returns the first round's stops that are far off in every round in which they were compared, and the fewest such rounds.
-func outliers(s *evidence.Sweep, l Limits) (far []*evidence.Stop, rounds int) {
-	rounds = maxRounds
+// outliers returns the first round's stops that are far off in every round in which they were compared, and those of them that were in all.
+func outliers(s *evidence.Sweep, l Limits) (far, confirmed []*evidence.Stop) {
 	for i, stop := range s.Rounds[0].Stops {
 		limit, seen, beyond := placeTimes*l.Reject, 0, 0
 		if stop.Noise != nil {
@@ -75,10 +74,12 @@ func outliers(s *evidence.Sweep, l Limits) (far []*evidence.Stop, rounds int) {
 			}
 		}
 		if compared(stop) && beyond == seen {
-			far, rounds = append(far, stop), min(rounds, seen)
+			if far = append(far, stop); seen == maxRounds {
+				confirmed = append(confirmed, stop)
+			}
 		}
 	}
-	return far, rounds
+	return far, confirmed
 }
 
 // WantsRound reports whether the verdict on a cell's sweep hangs on another round.
@@ -116,7 +117,7 @@ func (s sweepHearing) weighDrift() {
 	if s.result.Sweep == nil {
 		s.cover(stops)
 	}
-	if !l.Tight && s.Cell.Reference != nil && s.Scripted() != nil && referenceErrs(s.Cell) && n.Figure() > l.Warn {
+	if !l.Tight && s.result.Numeric == nil && s.Cell.Reference != nil && s.Scripted() != nil && referenceErrs(s.Cell) && n.Figure() > l.Warn {
 		s.leaveOut("the reference's own output is wrong, and this build's is not")
 		return
 	}
@@ -154,15 +155,15 @@ func (s sweepHearing) weighUncompared() {
 
 // weighOutliers deals with faults too narrow to move the median.
 func (s sweepHearing) weighOutliers(l Limits) {
-	far, rounds := outliers(s.Sweep, l)
+	far, confirmed := outliers(s.Sweep, l)
 	if len(far) == 0 {
 		return
 	}
 	worst := *slices.MaxFunc(far, func(a, b *evidence.Stop) int { return cmp.Compare(*a.Drift, *b.Drift) }).Drift
 	what := fmt.Sprintf("log-probabilities differ from those of %s by up to %.3f nats, and pass the limit of %g for one place", s.Rounds[0].Reference, worst, placeTimes*l.Reject)
 	switch {
-	case rounds == maxRounds:
-		s.fault(results.Drift, drift, what+" in each of three rounds", far)
+	case confirmed != nil:
+		s.fault(results.Drift, drift, what+" in each of three rounds", confirmed)
 	case !s.rules.Experts && worst > nearTie:
 		s.fault(results.Drift, drift, what, far)
 	case WantsRound(s.Cell, s.rules):

@@ -58,8 +58,18 @@ func TestWhatASweepComesTo(t *testing.T) {
 		"one place, thrice":    {func(d *docket) { d.sliced(round(0.05, 3, 7), round(0.05, 7), round(0.05, 7)) }, results.Drift, "after a batch of 7"},
 		"no second opinion":    {func(d *docket) { d.sliced(round(0.05, 7), &evidence.Round{Launch: launch(evidence.Sweeping, 0)}) }, results.Pass, "may be chance"},
 		"NaN":                  {func(d *docket) { d.sliced(round(0.05)).Sweep.Rounds[0].Stops[4].NaN = true }, results.Corrupt, "NaN"},
-		"no sweep":             {func(d *docket) { d.Sweep = nil }, results.Error, "sweep has not run"},
-		"no cut":               {func(d *docket) { d.Sweep = &evidence.Sweep{Omitted: "too odd"} }, results.Pass, "no slice was checked: too odd"},
+		"NaN on both sides": {func(d *docket) {
+			stop := d.sliced(round(0.05)).Sweep.Rounds[0].Stops[4]
+			stop.NaN, stop.TheirNaN = true, true
+		}, results.Suspect, "model file"},
+		"one place thrice, and one not compared again": {func(d *docket) {
+			d.sliced(round(0.05, 3, 7), round(0.05, 7), round(0.05, 7)).Sweep.Rounds[1].Stops[3].Drift = nil
+			d.Sweep.Rounds[2].Stops[3].Drift = nil
+		}, results.Drift, "after a batch of 7"},
+		"a reference that slips at a near tie": {func(d *docket) { d.sliced(round(2)).Reference.Trace.Wrong = true }, results.Drift, "slice"},
+		"a reference that is far off":          {func(d *docket) { d.sliced(round(2)).Reference.Trace.Wrong, d.Trace = true, trace(4) }, results.Pass, "no slice was checked"},
+		"no sweep":                             {func(d *docket) { d.Sweep = nil }, results.Error, "sweep has not run"},
+		"no cut":                               {func(d *docket) { d.Sweep = &evidence.Sweep{Omitted: "too odd"} }, results.Pass, "no slice was checked: too odd"},
 		"a crash": {func(d *docket) {
 			l := d.sliced(round(0.05)).Sweep.Rounds[0].Launch
 			l.Done, l.Failure = false, &evidence.Failure{Kind: engine.Crash, Cause: "it died"}

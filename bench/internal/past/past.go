@@ -36,7 +36,12 @@ func Load(m *matrix.Matrix, own string) (p Past, err error) {
 		}
 	}
 	if n := len(p.Baselines); n > 0 {
-		p.Last = Index(p.Baselines[n-1], len(m.Builds))
+		// A folder of runs is read without their drift, and the last one's is a yardstick.
+		last, err := results.Open(p.Baselines[n-1].Dir)
+		if err != nil {
+			return p, fmt.Errorf("baseline: %w", err)
+		}
+		p.Last = Index(last, len(m.Builds))
 	}
 	if n := len(trusted); n > 0 {
 		p.Trusted = Index(trusted[n-1], len(m.Builds))

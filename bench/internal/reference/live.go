@@ -137,6 +137,10 @@ func (r *live) traceOn(ctx context.Context, on setup, c *target.Cell) (*check.Tr
 
 // noise returns how far the reference's trace moves under a harmless change.
 func (r *live) noise(ctx context.Context, c *target.Cell) (*float64, error) {
+	gain := noiseGain(c.Model.GGUF)
+	if gain == 0 {
+		return nil, Unavailable("the model has no cache to round")
+	}
 	varied, err := r.traceOn(ctx, setupFor(c).harmless(), c)
 	if err != nil {
 		return nil, err
@@ -145,7 +149,7 @@ func (r *live) noise(ctx context.Context, c *target.Cell) (*float64, error) {
 	if d == nil {
 		return nil, Unavailable("too few log-probabilities could be compared")
 	}
-	return new(d.Figure()), nil
+	return new(gain * d.Figure()), nil
 }
 
 // question returns the exchange's request as the reference is asked it.

@@ -2,11 +2,13 @@ package reference
 
 import (
 	"maps"
+	"math"
 	"slices"
 
 	"github.com/llamaqual/llamaqual/bench/internal/target"
 	"github.com/llamaqual/llamaqual/engine"
 	"github.com/llamaqual/llamaqual/engine/cache"
+	"github.com/llamaqual/llamaqual/engine/gguf"
 )
 
 // A setup is the build and settings that stand as the reference for a cell.
@@ -65,6 +67,16 @@ func (s setup) harmless() setup {
 		}
 	}
 	return s.with(other)
+}
+
+// noiseGain makes up for the layers before the first with a cache, which a harmless change does not reach.
+// Rounding errors add up as the root of their number. It is 0 for a model with no such layer.
+func noiseGain(m *gguf.Model) float64 {
+	first := m.FirstAttending()
+	if first < 0 || first >= m.Layers {
+		return 0
+	}
+	return math.Sqrt(float64(m.Layers) / float64(m.Layers-first))
 }
 
 // otherAttention returns the setup with flash attention switched, for a build that has nothing else to be held to.

@@ -69,6 +69,7 @@ func (k comparison) compareStored(then *evidence.Round, name string) {
 
 // hold sets a stop beside the reference's.
 func hold(stop, theirs *evidence.Stop) {
+	stop.TheirNaN = theirs.NaN
 	if stop.Sound = len(theirs.Odds) > 0 && (stop.Known == 0 || theirs.Odds[0].Token == stop.Known); stop.Sound {
 		stop.Theirs, stop.Drift = theirs.Odds, check.Distance(stop.Step(), theirs.Step())
 	}
@@ -100,7 +101,8 @@ func (k comparison) compareLive(ctx context.Context, s setup, wanted func(*evide
 
 // takeNoise leaves it unknown where the reference cannot give it.
 func (k comparison) takeNoise(ctx context.Context, s setup, stops, theirs []*evidence.Stop, size int) error {
-	if !k.on.Rules.Limits.Noisy || len(k.whole.Rounds) > 1 || len(theirs) == 0 {
+	gain := noiseGain(k.on.Model.GGUF)
+	if !k.on.Rules.Limits.Noisy || gain == 0 || len(k.whole.Rounds) > 1 || len(theirs) == 0 {
 		return nil
 	}
 	var marks []sweep.Mark
@@ -109,7 +111,9 @@ func (k comparison) takeNoise(ctx context.Context, s setup, stops, theirs []*evi
 	}
 	varied, err := k.ask(ctx, s.harmless(), marks, size)
 	for i := range min(len(stops), len(varied)) {
-		stops[i].Noise = check.Distance(varied[i].Step(), theirs[i].Step())
+		if d := check.Distance(varied[i].Step(), theirs[i].Step()); d != nil {
+			stops[i].Noise = new(gain * *d)
+		}
 	}
 	if _, unavailable := errors.AsType[Unavailable](err); unavailable {
 		return nil

@@ -46,7 +46,7 @@ func (p *prompt) babble(mark Mark) {
 	for len(p.tokens) < mark.Length {
 		id := p.roll(size)
 		if mark.Batch == 1 {
-			id = max(0, int(level(mark)*float64(size))-1-p.roll(8))
+			id = max(0, p.ordinary(max(0, int(level(mark)*float64(size))-1))-p.roll(64))
 		} else if p.roll(2) == 0 {
 			id = p.roll(max(size/16, min(size, 1024)))
 		}

@@ -32,6 +32,9 @@ func Sweep(ctx context.Context, s *instance.Server, script *sweep.Script, marks 
 		if len(reply.Steps) > 0 {
 			stop.Odds = reply.Steps[0].Top
 		}
+		if reply.Read > mark.Batch {
+			stop.Reread = reply.Read
+		}
 		stops = append(stops, stop)
 	}
 	return stops, nil
