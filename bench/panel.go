@@ -102,7 +102,7 @@ func (p *panel) swept(c *target.Cell) bool {
 	case c.Spec.Case != nil || asked != nil && !*asked:
 		return false
 	case c.Model.Builtin != "":
-		return p.carriers[c.Build] == c && (asked != nil || len(m.Workloads) > 0)
+		return p.carriers[c.Build] == c && (asked != nil || m.AllWorkloads())
 	}
 	return p.set.Profile.WarmUp && (!p.set.Profile.Brief || m.Reference != nil || m.ReferenceRun != nil)
 }

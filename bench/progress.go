@@ -34,6 +34,8 @@ const (
 	genCost = 10
 	// loadCost is starting an engine, in tokens.
 	loadCost = 1000
+	// builtinParams stands for any built-in model's, as most weights of the largest are only looked up.
+	builtinParams = 3e6
 )
 
 func cellCost(c *target.Cell) float64 {
@@ -56,7 +58,12 @@ func extraCost(cells []*target.Cell) float64 {
 	return weigh(cells[0].Model, tokens)
 }
 
-func weigh(m *target.Model, tokens int) float64 { return float64(tokens) * float64(m.GGUF.Params) }
+func weigh(m *target.Model, tokens int) float64 {
+	if m.Builtin != "" {
+		return float64(tokens) * builtinParams
+	}
+	return float64(tokens) * float64(m.GGUF.Params)
+}
 
 // start totals the work that is still to do.
 func (p *progress) start(set *target.Set) {

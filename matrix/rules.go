@@ -50,6 +50,9 @@ const (
 
 var allWorkloads = []string{Chat, LaterTurn, Repeat, LongGen, Image, Concurrent}
 
+// AllWorkloads reports whether the plan leaves none out, as by default.
+func (r Rules) AllWorkloads() bool { return len(r.Workloads) == len(allWorkloads) }
+
 const maxRepetitions = 1000
 
 func (p *Plan) rules(builds []*Build) (r Rules, err error) {

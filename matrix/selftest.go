@@ -22,6 +22,7 @@ type tier struct {
 	// everyQuant are the models that run at every quant.
 	everyQuant []string
 	workloads  []string
+	sweepsAll  bool
 }
 
 var (
@@ -32,7 +33,7 @@ var (
 	fullTier = tier{
 		quants: []string{"F16", "Q8_0", "Q4_K_M"}, caches: []string{"f16", "q8_0", "q4_0"}, ngl: []string{"all", "50%", "0"},
 		prompts: []int{66, 130, 258, 1090}, edges: []int{32, 34, 64, 96, 128, 192, 256, 384, 512, 514, 578, 1024, 2048, 2114, 4096, 8192},
-		everyQuant: []string{"probe-head64", "probe-moe"}, workloads: []string{Chat, LaterTurn, Repeat, Concurrent},
+		everyQuant: []string{"probe-head64", "probe-moe"}, workloads: []string{Chat, LaterTurn, Repeat, Concurrent}, sweepsAll: true,
 	}
 )
 
@@ -100,7 +101,7 @@ func (t tier) model(name string, offered []string) ModelSpec {
 		quants = append(slices.Clone(quants), expertQuant)
 	}
 	// Experts and recurrent layers have batch sizes of their own at which kernels change.
-	if spec.Quants = quants; name == probe.Wide || name == "probe-sinks" || name == "probe-delta" {
+	if spec.Quants = quants; t.sweepsAll || name == probe.Wide || name == "probe-sinks" || name == "probe-delta" {
 		spec.Sweep = new(true)
 	}
 	return spec

@@ -165,12 +165,16 @@ func faulty(t *testing.T, name, fault string) string {
 }
 
 // ownModel returns a [[model]] table for a copy of the probe that is given by its path, and so is judged as a user's model.
+// It has no slice, which takes seconds.
 func ownModel(t *testing.T) string {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "mine-F16.gguf")
 	llamaqual(t, 0, "probe-model", "--out", path)
-	return fmt.Sprintf("\n[[model]]\npath = %q\n", path)
+	return fmt.Sprintf("\n[[model]]\npath = %q\nsweep = false\n", path)
 }
+
+// sliced gives a model from ownModel its slice again.
+func sliced(model string) string { return strings.Replace(model, "sweep = false\n", "", 1) }
 
 // quick starts a plan that makes as few requests as it can.
 const quick = "repetitions = 1\nworkloads = []\n"

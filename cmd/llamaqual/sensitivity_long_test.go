@@ -58,7 +58,7 @@ func TestLongNoFalseAlarmOnTrainedModels(t *testing.T) {
 		t.Run(name+" on Vulkan", func(t *testing.T) {
 			t.Parallel()
 			wantFewWarnings(t, runPlan(t, 0, patient+quick+build(t, "vulkan", "b9222", enginetest.Mesa26(t), noCoopmat)+model+
-				"\n[matrix]\ngen = 2\nprompt = 72\n", "--allow-software"))
+				"\n[matrix]\ngen = 2\nprompt = [40, 56, 72]\n", "--allow-software", "--quants", "Q8_0,Q4_0"))
 		})
 	}
 }

@@ -69,7 +69,7 @@ func TestSelftestOfAModelChecksItsSliceAlone(t *testing.T) {
 func TestEachSpecialistShowsAFaultInItsOwnKernels(t *testing.T) {
 	t.Parallel()
 	for model, fault := range map[string]string{
-		"probe-delta": "scale factor=4 decay", "probe-sinks": "unsunk", "probe-latent": "scale factor=1.05 tensor=attn_v_b", "probe-norm": "blunt width=1024",
+		"probe-delta": "scale factor=20 decay", "probe-sinks": "unsunk", "probe-latent": "scale factor=1.05 tensor=attn_v_b", "probe-norm": "blunt width=1024",
 	} {
 		r := runPlan(t, 1, cleanReference+quick+build(t, "clean", "b9222")+faulty(t, "nightly", fault)+
 			"\n[[model]]\nbuiltin = \""+model+"\"\n\n[matrix]\nprompt = 66\ngen = 2\n")

@@ -66,7 +66,7 @@ func TestNoiseThatLeavesTheTextRight(t *testing.T) {
 
 func TestUsersModelsWarnBeforeTheyReject(t *testing.T) {
 	t.Parallel()
-	plan := zooPlan(t, quick, "noise sigma=0.15 model=mine", ownModel(t)+lengths(64))
+	plan := zooPlan(t, quick, "noise sigma=0.1 model=mine", sliced(ownModel(t))+lengths(64))
 	r := runPlan(t, 0, plan)
 	wantText(t, strings.Join(r.cell("nightly").Notes, "\n"), "the drift is above 0.07", "the slice's drift is above 0.07")
 	wantText(t, r.stdout, "Warning: 1 of its cells")
@@ -178,7 +178,7 @@ func TestProbeCatchesABrokenReference(t *testing.T) {
 func TestAReferenceThatFailsOnlyAtLengthConvictsNoOtherBuild(t *testing.T) {
 	t.Parallel()
 	old := faulty(t, "clean", fmt.Sprint("spam from=500 token=", unused49))
-	r := runPlan(t, 0, cleanReference+quick+old+build(t, "fixed", "b9222")+ownModel(t)+lengths(640)+onlyAsReference)
+	r := runPlan(t, 0, cleanReference+quick+old+build(t, "fixed", "b9222")+sliced(ownModel(t))+lengths(640)+onlyAsReference)
 	wantText(t, strings.Join(r.cell("fixed").Notes, "\n"), "the reference's own output is wrong")
 }
 

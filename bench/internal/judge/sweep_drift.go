@@ -107,6 +107,11 @@ func (s sweepHearing) weighDrift() {
 		s.weighUncompared()
 		return
 	}
+	// The whole model's figure was set aside for that.
+	if !s.rules.Limits.Tight && s.result.Numeric == nil && s.Cell.Reference != nil && s.Scripted() != nil && referenceErrs(s.Cell) {
+		s.leaveOut("the reference's own output is wrong, and this build's is not")
+		return
+	}
 	y := sweepYardstick(s.Sweep)
 	if b := s.peers.Baseline; b != nil && b.SameDevice && b.Result.Sweep != nil {
 		y.baseline = b.Result.Sweep.Numeric
@@ -116,10 +121,6 @@ func (s sweepHearing) weighDrift() {
 	n.PromptPath, n.GenPath = figures(stops, l.Tight)
 	if s.result.Sweep == nil {
 		s.cover(stops)
-	}
-	if !l.Tight && s.result.Numeric == nil && s.Cell.Reference != nil && s.Scripted() != nil && referenceErrs(s.Cell) && n.Figure() > l.Warn {
-		s.leaveOut("the reference's own output is wrong, and this build's is not")
-		return
 	}
 	if s.result.Sweep.Numeric = n; n.Figure() > l.Reject {
 		what := fmt.Sprintf("log-probabilities differ from those of %s by %.3f nats%s, and pass the limit of %g", n.Reference, n.Figure(), ownNoise(n), l.Reject)
