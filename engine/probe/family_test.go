@@ -30,7 +30,7 @@ var memberHashes = map[string]string{
 	"probe-deep":    "c7c4d9737a3908de",
 	"probe-delta":   "7fb483a8f7a19412",
 	"probe-sinks":   "c049e545452b79a2",
-	"probe-latent":  "bbe0388ef3f91185",
+	"probe-latent":  "6d5907018a0f12cc",
 	"probe-norm":    "31ca5c08b15e94fc",
 	"probe-vocab":   "0b1e3157e7dd9f7c",
 }

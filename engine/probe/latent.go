@@ -18,6 +18,7 @@ func (d design) latentFields() []gguf.Field {
 		number(deepseek2+".leading_dense_block_count", d.layers),
 		number(deepseek2+".expert_feed_forward_length", d.feedForward),
 		number(deepseek2+".expert_shared_count", 0),
+		field(deepseek2+".expert_weights_scale", float32(1)),
 	}
 }
 
