@@ -22,7 +22,7 @@ type Waiver struct {
 	Where string
 }
 
-var waivable = []string{"hardware", "crash", "hang", "fallback", "corrupt", "drift", "slower", "error", "suspect", "skipped"}
+var waivable = []string{"crash", "hang", "fallback", "corrupt", "drift", "slower", "error", "suspect", "skipped", "hardware"}
 
 func (p *Plan) waivers(m *Matrix) ([]Waiver, error) {
 	var waivers []Waiver

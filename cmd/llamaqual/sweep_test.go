@@ -41,8 +41,8 @@ func deepModel(t *testing.T) string {
 
 func TestASliceShowsWhatTheWholeModelsCellsMiss(t *testing.T) {
 	t.Parallel()
-	plan := cleanReference + quick + build(t, "clean", "b9222") + faulty(t, "nightly", "noise sigma=2 model=deep path=prompt from=100 until=120 unless=CURE") +
-		"\n[[model]]\npath = \"" + deepModel(t) + "\"\n\n[[toggle]]\nenv = { CURE = \"1\" }\n\n[matrix]\ngen = 4\nprompt = [64, 160]\n" + onlyAsReference
+	plan := cleanReference + quick + build(t, "clean", "b9222") + faulty(t, "nightly", "noise sigma=2 model=deep path=prompt from=100 until=120") +
+		"\n[[model]]\npath = \"" + deepModel(t) + "\"\n\n[matrix]\ngen = 4\nprompt = [64, 160]\n" + onlyAsReference
 	r := runPlan(t, 1, plan)
 	r.want(results.Drift, "in each of three rounds", "p160")
 	r.want(results.Pass, "", "p64")
@@ -50,6 +50,23 @@ func TestASliceShowsWhatTheWholeModelsCellsMiss(t *testing.T) {
 		t.Errorf("the limits do not follow from the noise: %+v %+v", c.Sweep, c.Numeric)
 	}
 	wantText(t, r.stdout, "Swept with the first 2 layers of deep: batch sizes 1-33, 63-65, and lengths up to 66", "/0.25 ~0.0")
+}
+
+func TestAStoredRunIsTheReferenceForASlice(t *testing.T) {
+	t.Parallel()
+	rest := sliced(ownModel(t)) + "\n[matrix]\ngen = 2\nprompt = 48\n"
+	first := runPlan(t, 0, quick+build(t, "nightly", "b9222")+rest)
+	r := runPlan(t, 1, quick+faulty(t, "nightly", "spam token=71 batch=7")+rest, "--reference", first.dir)
+	if r.want(results.Drift, "differ from those of run run", "nightly"); r.cell().Sweep.Numeric.Noise == nil {
+		t.Error("the noise was not measured, though the stored run has none")
+	}
+}
+
+func TestTriageFindsTheCureForWhatASweepFound(t *testing.T) {
+	t.Parallel()
+	r := runPlan(t, 1, quick+faulty(t, "nightly", "spam token=71 batch=7 unless=CURE")+
+		"\n[[model]]\nbuiltin = \"probe-head64\"\nsweep = true\n\n[[toggle]]\nenv = { CURE = \"1\" }\n\n[matrix]\ngen = 2\nprompt = 48\n")
+	wantText(t, llamaqual(t, 0, "triage", r.dir).stdout, "reproduced", "after a batch of 7", "It is cured by CURE=1")
 }
 
 func TestSelftestOfAModelChecksItsSliceAlone(t *testing.T) {

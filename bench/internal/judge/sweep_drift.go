@@ -108,7 +108,7 @@ func (s sweepHearing) weighDrift() {
 		return
 	}
 	// The whole model's figure was set aside for that.
-	if !s.rules.Limits.Tight && s.result.Numeric == nil && s.Cell.Reference != nil && s.Scripted() != nil && referenceErrs(s.Cell) {
+	if !s.rules.Limits.Tight && s.result.Numeric == nil && s.Reference != nil && s.Scripted() != nil && referenceErrs(s.Cell) {
 		s.leaveOut("the reference's own output is wrong, and this build's is not")
 		return
 	}

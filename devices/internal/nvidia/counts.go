@@ -91,20 +91,21 @@ const maxXids = 1000
 
 // Xids reports those that came since it was last called.
 func (c *Counters) Xids(ctx context.Context, report func(pci string, xid int)) {
-	_ = withNVML(ctx, func(*library) error {
-		for i := 0; i < maxXids && c.events != nil; i++ {
-			event, ret := c.events.Wait(0)
-			if ret != nvml.SUCCESS {
-				break
-			}
-			for pci, d := range c.handles {
-				if d == event.Device {
-					report(pci, int(event.EventData))
-				}
+	_ = withNVML(ctx, func(*library) error { c.drain(report); return nil })
+}
+
+func (c *Counters) drain(report func(pci string, xid int)) {
+	for i := 0; i < maxXids && c.events != nil; i++ {
+		event, ret := c.events.Wait(0)
+		if ret != nvml.SUCCESS {
+			return
+		}
+		for pci, d := range c.handles {
+			if d == event.Device {
+				report(pci, int(event.EventData))
 			}
 		}
-		return nil
-	})
+	}
 }
 
 // Close stops hearing Xids.
