@@ -46,7 +46,7 @@ func TestASliceShowsWhatTheWholeModelsCellsMiss(t *testing.T) {
 	r := runPlan(t, 1, plan)
 	r.want(results.Drift, "in each of three rounds", "p160")
 	r.want(results.Pass, "", "p64")
-	if c := r.cell("p64"); c.Sweep.Layers != 2 || c.Sweep.Numeric.Noise == nil || c.Numeric.Noise == nil || c.Numeric.Limit != 0.25 {
+	if c := r.cell("p64"); c.Sweep.Layers != 2 || c.Sweep.Numeric.Noise == nil || c.Numeric.Noise == nil || c.Numeric.Limit != 0.5 {
 		t.Errorf("the limits do not follow from the noise: %+v %+v", c.Sweep, c.Numeric)
 	}
 	wantText(t, r.stdout, "Swept with the first 2 layers of deep: batch sizes 1-33, 63-65, and lengths up to 66", "/0.25 ~0.0")

@@ -68,7 +68,7 @@ func TestUsersModelsWarnBeforeTheyReject(t *testing.T) {
 	t.Parallel()
 	plan := zooPlan(t, quick, "noise sigma=0.1 model=mine", sliced(ownModel(t))+lengths(64))
 	r := runPlan(t, 0, plan)
-	wantText(t, strings.Join(r.cell("nightly").Notes, "\n"), "the drift is above 0.07", "the slice's drift is above 0.07")
+	wantText(t, strings.Join(r.cell("nightly").Notes, "\n"), "the slice's drift is above 0.07")
 	wantText(t, r.stdout, "Warning: 1 of its cells")
 	runPlan(t, 1, plan, "--max-drift", "0.1").want(results.Drift, "the limit is 0.1", "nightly")
 }

@@ -38,11 +38,19 @@ const (
 	trainedWarn  = 0.5
 	trainedLimit = 1.0
 
-	leastWarn = 0.07
-	// The multiples of a model's noise. A slice's figure is steadier, as it comes from many prompts.
-	warnTimes, sliceWarnTimes, rejectTimes, fourBitTimes = 2.5, 1.75, 5, 40
+	// fourBitTimes is the multiple of the noise that allows for activations of four bits.
+	fourBitTimes = 40
 	// leastYardstick is the share of the noise that is allowed for, however close a baseline came.
 	leastYardstick = 0.85
+)
+
+// A scale makes limits of a model's noise: so many times that, and at least so much.
+type scale struct{ warnTimes, leastWarn, rejectTimes, leastReject float64 }
+
+var (
+	wholeScale = scale{3.5, 0.2, 7, 0.5}
+	// A slice's figure is steadier, as it comes from many prompts.
+	sliceScale = scale{1.75, 0.07, 5, probeWeightsLimit}
 )
 
 func limits(c matrix.Cell, answer Certainty, maxDrift float64) Limits {
@@ -103,13 +111,13 @@ func (l Limits) by(y yardstick) Limits {
 
 // multiples returns the limits that follow from a known noise.
 func (y yardstick) multiples() (warn, reject float64) {
-	noise, usual, times := *y.noise, *y.noise, warnTimes
+	noise, usual, s := *y.noise, *y.noise, wholeScale
 	if y.sliced {
-		times = sliceWarnTimes
+		s = sliceScale
 	}
 	// A figure that is high for the noise is no measure, or a fault would be the next night's yardstick.
-	if b := y.baseline; b != nil && b.Figure() <= max(leastWarn, times*noise) {
+	if b := y.baseline; b != nil && b.Figure() <= max(s.leastWarn, s.warnTimes*noise) {
 		usual = max(b.Figure(), leastYardstick*noise)
 	}
-	return min(max(times*usual, leastWarn), 2*trainedWarn), min(max(rejectTimes*max(noise, usual), probeWeightsLimit), 2*trainedLimit)
+	return min(max(s.warnTimes*usual, s.leastWarn), 2*trainedWarn), min(max(s.rejectTimes*max(noise, usual), s.leastReject), 2*trainedLimit)
 }

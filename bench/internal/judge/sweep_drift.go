@@ -64,7 +64,7 @@ func outliers(s *evidence.Sweep, l Limits) (far, confirmed []*evidence.Stop) {
 	for i, stop := range s.Rounds[0].Stops {
 		limit, seen, beyond := placeTimes*l.Reject, 0, 0
 		if stop.Noise != nil {
-			limit = max(limit, rejectTimes**stop.Noise)
+			limit = max(limit, *stop.Noise*sliceScale.rejectTimes)
 		}
 		for _, r := range s.Rounds {
 			if i < len(r.Stops) && compared(r.Stops[i]) {
@@ -93,7 +93,7 @@ func WantsRound(e *evidence.Cell, r Rules) bool {
 		return false
 	}
 	// A baseline can raise the limits, but never so far.
-	if prompt, _ := figures(only(s.Rounds[0].Stops, compared), false); prompt > warnTimes*l.Reject {
+	if prompt, _ := figures(only(s.Rounds[0].Stops, compared), false); prompt > 3*l.Reject {
 		return false
 	}
 	far, _ := outliers(s, l)

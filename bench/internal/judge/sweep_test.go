@@ -77,8 +77,8 @@ func TestWhatASweepComesTo(t *testing.T) {
 		"a slice that does not load": {func(d *docket) {
 			d.sliced(&evidence.Round{Launch: &evidence.Launch{Failure: &evidence.Failure{Kind: engine.Crash, Cause: "it died"}}})
 		}, results.Pass, "no slice was checked"},
-		"a noisy whole model": {func(d *docket) { d.Trace, d.Noise = trace(1.2), new(0.3) }, results.Pass, warning + " 0.75"},
-		"a quiet whole model": {func(d *docket) { d.Trace, d.Noise = trace(0.3), new(0.001) }, results.Drift, "the limit is 0.25"},
+		"a noisy whole model": {func(d *docket) { d.Trace, d.Noise = trace(1.2), new(0.2) }, results.Pass, warning + " 0.7"},
+		"a quiet whole model": {func(d *docket) { d.Trace, d.Noise = trace(0.6), new(0.001) }, results.Drift, "the limit is 0.5"},
 		"a wild whole model":  {func(d *docket) { d.Trace, d.Noise = trace(2.1), new(3.0) }, results.Drift, "the limit is 2"},
 	} {
 		d := healthy()
