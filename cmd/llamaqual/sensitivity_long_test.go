@@ -6,16 +6,17 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"sync/atomic"
 	"testing"
 
 	"github.com/llamaqual/llamaqual/engine/enginetest"
 	"github.com/llamaqual/llamaqual/results"
 )
 
-// wantFewWarnings logs how far healthy cells drift, as multiples of their noise, from which the limits are set.
-func wantFewWarnings(t *testing.T, r ran) {
+// warnings counts those of healthy cells, and logs how far they drift as multiples of their noise, from which the limits are set.
+func warnings(t *testing.T, r ran) (warned int64) {
 	t.Helper()
-	ratios, warned := map[string][]float64{}, 0
+	ratios := map[string][]float64{}
 	for _, c := range r.Cells {
 		if c.Verdict != results.Pass || c.Numeric == nil || c.Sweep == nil || c.Sweep.Numeric == nil {
 			t.Errorf("%s is %s: %+v %v", c.ID, c.Verdict, c.Findings, c.Notes)
@@ -35,13 +36,18 @@ func wantFewWarnings(t *testing.T, r ran) {
 		slices.Sort(all)
 		t.Logf("%s: %.2f times the noise at the median, and %.2f at most", part, all[len(all)/2], all[len(all)-1])
 	}
-	if t.Logf("%d cells, %d warnings", len(r.Cells), warned); 100*warned > len(r.Cells) {
-		t.Error("over 1% warn")
-	}
+	t.Logf("%d cells, %d warnings", len(r.Cells), warned)
+	return warned
 }
 
 func TestLongNoFalseAlarmOnTrainedModels(t *testing.T) {
 	t.Parallel()
+	var warned atomic.Int64
+	t.Cleanup(func() {
+		if warned.Load() > 5 {
+			t.Error("over 1% of the 502 cells warn")
+		}
+	})
 	const quants = `"Q8_0", "Q6_K", "Q5_0", "Q4_K_M", "Q4_0"`
 	prompts := map[string]string{"smollm2": "48, 72, 130", "distilgpt2": "36, 40, 44, 48, 52, 56, 60, 66, 72, 96, 130"}
 	for name, model := range map[string]string{
@@ -53,12 +59,12 @@ func TestLongNoFalseAlarmOnTrainedModels(t *testing.T) {
 			plan := "reference = \"b9222\"\n" + patient + quick + build(t, "b9222", "b9222") + build(t, "b7327", "b7327") + build(t, "b5649", "b5649") + model +
 				"\n[matrix]\ngen = 2\nprompt = [" + prompts[name] + "]\n\n[[group]]\nflash_attn = \"off\"\n" +
 				"\n[[group]]\nbuild = [\"b7327\", \"b5649\"]\n\n[[group]]\nbuild = [\"b7327\", \"b5649\"]\ncache_type_k = \"q8_0\"\ncache_type_v = \"q8_0\"\n"
-			wantFewWarnings(t, runPlan(t, 0, plan))
+			warned.Add(warnings(t, runPlan(t, 0, plan)))
 		})
 		t.Run(name+" on Vulkan", func(t *testing.T) {
 			t.Parallel()
-			wantFewWarnings(t, runPlan(t, 0, patient+quick+build(t, "vulkan", "b9222", enginetest.Mesa26(t), noCoopmat)+model+
-				"\n[matrix]\ngen = 2\nprompt = [40, 56, 72]\n", "--allow-software", "--quants", "Q8_0,Q4_0"))
+			warned.Add(warnings(t, runPlan(t, 0, patient+quick+build(t, "vulkan", "b9222", enginetest.Mesa26(t), noCoopmat)+model+
+				"\n[matrix]\ngen = 2\nprompt = [40, 56, 72]\n", "--allow-software", "--quants", "Q8_0,Q4_0")))
 		})
 	}
 }

@@ -101,7 +101,7 @@ func healthy() *docket {
 	baseline := healthyEvidence()
 	d := &docket{healthyEvidence(), Rules{WarmUp: true, Timed: true, Slower: 0.05, Limits: Limits{Warn: trainedWarn, Reject: trainedLimit, Noisy: true}},
 		Peers{Workloads: []string{"chat", "concurrent"}, RecitesAt: []int{128, 512}, Baseline: &Baseline{Result: &baseline.Record}, Carrier: baseline}}
-	d.Noise = new(1.0 / 7)
+	d.Noise = new(0.1)
 	return d.sliced(round(0.05))
 }
 

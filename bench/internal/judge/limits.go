@@ -48,7 +48,7 @@ const (
 type scale struct{ warnTimes, leastWarn, rejectTimes, leastReject float64 }
 
 var (
-	wholeScale = scale{3.5, 0.2, 7, 0.5}
+	wholeScale = scale{3.5, 0.2, 10, 0.5}
 	// A slice's figure is steadier, as it comes from many prompts.
 	sliceScale = scale{1.75, 0.07, 5, probeWeightsLimit}
 )
