@@ -16,7 +16,7 @@ type oldRuns struct {
 }
 
 func (u upgrade) keepsRuns(t *testing.T) {
-	r := oldRuns{upgrade: u, dir: t.TempDir(), model: ownModel(t)}
+	r := oldRuns{upgrade: u, dir: t.TempDir(), model: sliced(ownModel(t))}
 	r.old.exits(t, 0, "run", r.plan(t, noFault), "-m", "probe", "-r", "3", "--out", r.path("good"))
 	failing := writeFile(t, "plan.toml", quick+faulty(t, "nightly", "spam token=309 from=400")+lengths(32, 420))
 	r.old.exits(t, 1, "run", failing, "--shard", "1/1", "--out", r.path("failed"))

@@ -38,7 +38,7 @@ func TestAPastedCommandLineQualifies(t *testing.T) {
 	}
 	wantText(t, r.stdout, "dropped: --host, --port, --api-key.", "The built-in models run without")
 	// The reference makes another model of the file, so it judges the probe alone.
-	if wantText(t, r.stderr, "asking the reference (plain) about probe"); strings.Contains(r.stderr, "(plain) about mine") || strings.Contains(r.String(), secret) {
+	if n := r.cell("probe").Numeric; n == nil || n.Reference != "plain" || strings.Contains(r.stderr, "(plain) about mine") || strings.Contains(r.String(), secret) {
 		t.Error(r.outcome)
 	}
 	llamaqual(t, 0, "run", "--resume", "--out", r.dir)
