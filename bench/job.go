@@ -10,6 +10,7 @@ package bench
 
 import (
 	"context"
+	"errors"
 	"io"
 	"time"
 
@@ -52,6 +53,9 @@ type Job struct {
 // Prepare inspects the matrix's builds and checks what only they can tell. It
 // stores nothing, and an error means that the plan must be corrected.
 func Prepare(ctx context.Context, m *matrix.Matrix, options Options) (_ *Job, err error) {
+	if m.Plan.Soak != nil && (options.Resume || options.Shard != nil) {
+		return nil, errors.New("a soak cannot be resumed or sharded, as it speaks for one unbroken stretch on one machine; start a new one")
+	}
 	j := &Job{options: options}
 	if j.past, err = past.Load(m, options.Out); err != nil {
 		return nil, err

@@ -16,6 +16,8 @@ type Event struct {
 	Doing string
 	// Cell has just been measured. Its verdict may yet change with the reference's answer.
 	Cell *results.Cell
+	// Soaking is a cell of a soak that is under way, as it stands. Doing is then empty too.
+	Soaking *results.Cell
 	// Cells of AllCells have been measured.
 	Cells, AllCells int
 	// Share is how much of the run's estimated work is done, from 0 to 1.
@@ -91,6 +93,8 @@ func (p *progress) send(e Event) {
 func (p *progress) doing(format string, args ...any) {
 	p.send(Event{Doing: fmt.Sprintf(format, args...)})
 }
+
+func (p *progress) soaking(c results.Cell) { p.send(Event{Soaking: &c}) }
 
 // finished tells of what a cell has shown so far, without the checks that are simply still to come.
 func (p *progress) finished(c *target.Cell, result results.Cell) {

@@ -113,6 +113,12 @@ func (r *run) runModel(ctx context.Context, p *panel) error {
 	if err := r.ledger.saveManifest(); err != nil {
 		return err
 	}
+	if r.set.Matrix.Plan.Soak != nil {
+		if err := f.soak(ctx); err != nil {
+			return err
+		}
+		return f.settle(ctx)
+	}
 	for _, b := range r.set.Builds {
 		if err := f.measure(ctx, b); err != nil {
 			return err

@@ -3,6 +3,7 @@ package bench
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"time"
 
 	"github.com/llamaqual/llamaqual/bench/internal/replay"
@@ -30,6 +31,8 @@ func Triage(ctx context.Context, dir string, options TriageOptions) (*results.Tr
 	stored, err := results.Open(dir)
 	if err != nil {
 		return nil, err
+	} else if stored.IsSoak() {
+		return nil, fmt.Errorf("%s is a soak, whose faults need not come when called; for one from a cold start, run selftest and triage that", dir)
 	}
 	p := &progress{report: options.Progress}
 	return replay.Triage(ctx, stored, replay.Options{Cell: options.Cell, Budget: cmp.Or(options.Budget, DefaultBudget), Builds: options.Builds, Say: p.doing})

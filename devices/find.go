@@ -27,6 +27,11 @@ func (inv Inventory) Find(description, pci string) (GPU, bool) {
 	return named[0], true
 }
 
+// Named returns all the GPUs that go by a description.
+func (inv Inventory) Named(description string) []GPU {
+	return slices.DeleteFunc(slices.Clone(inv.Devices), func(g GPU) bool { return !g.goesBy(description) })
+}
+
 func (g GPU) goesBy(description string) bool {
 	same := func(name string) bool { return card.SameName(name, description) }
 	return same(g.Name) || slices.ContainsFunc(g.OtherNames, same)

@@ -18,6 +18,7 @@ type GPU struct {
 	MemoryBytes   int64    `json:"memory_bytes,omitempty"` // on an APU, only the firmware's carve-out
 	GTTBytes      int64    `json:"gtt_bytes,omitempty"`    // system memory that an AMD GPU may map
 	PowerLimitW   float64  `json:"power_limit_w,omitempty"`
+	MaxTempC      float64  `json:"max_temp_c,omitempty"` // where the card itself slows down
 	Driver        string   `json:"driver,omitempty"`
 	Runtime       string   `json:"runtime,omitempty"` // "CUDA 13.0" (the newest the driver runs) or "ROCm 7.2.1"
 	VulkanDrivers []string `json:"vulkan_drivers,omitempty"`

@@ -102,7 +102,7 @@ func (r row) gpu() GPU {
 		g.MemoryBytes, g.GTTBytes = cmp.Or(g.MemoryBytes, s.MemoryBytes), cmp.Or(g.GTTBytes, s.GTTBytes)
 		g.PowerLimitW, g.Integrated = cmp.Or(g.PowerLimitW, s.PowerLimitW), g.Integrated || s.Integrated
 		g.VulkanDrivers, names = appendNew(g.VulkanDrivers, s.VulkanDriver), appendNew(names, s.Name)
-		deviceID = cmp.Or(deviceID, s.DeviceID)
+		deviceID, g.MaxTempC = cmp.Or(deviceID, s.DeviceID), cmp.Or(g.MaxTempC, s.MaxTempC)
 	}
 	slices.Sort(g.VulkanDrivers)
 	slices.SortStableFunc(names, func(a, b string) int { return card.Vagueness(a) - card.Vagueness(b) })

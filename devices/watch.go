@@ -105,7 +105,7 @@ func (w *Watcher) readRAM() {
 func (w *Watcher) Stop() Usage { return w.stop() }
 
 func (w *Watcher) finish() Usage {
-	elapsed := time.Since(w.start)
+	ended := time.Now()
 	w.cancel()
 	done := make(chan struct{})
 	go func() {
@@ -118,12 +118,35 @@ func (w *Watcher) finish() Usage {
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	var u Usage
+	return w.usage(ended)
+}
+
+// Peek returns what has been seen so far.
+func (w *Watcher) Peek() Usage {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.usage(time.Now())
+}
+
+// Take returns what has been seen so far, and starts afresh without waiting for any driver.
+func (w *Watcher) Take() Usage {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	now := time.Now()
+	u := w.usage(now)
+	w.start, w.ram = now, ramTally{}
+	for _, t := range w.tallies {
+		*t = tally{gpu: t.gpu}
+	}
+	return u
+}
+
+func (w *Watcher) usage(end time.Time) (u Usage) {
 	if w.ram.peak > 0 {
 		u.PeakRAMBytes = new(w.ram.peak)
 	}
 	for _, t := range w.tallies {
-		g := t.usage(elapsed)
+		g := t.usage(end.Sub(w.start))
 		g.OtherProcesses = otherProcesses(t.processes, w.pid, proc.SeesHostIDs())
 		u.GPUs = append(u.GPUs, g)
 	}

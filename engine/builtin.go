@@ -24,6 +24,23 @@ func Builtin(name string) (*gguf.Model, error) {
 	return gguf.Open(path)
 }
 
+// Ballast returns the model of about that many bytes which fills a device's memory, from the cache.
+func Ballast(size int64) (*gguf.Model, error) {
+	// The smallest stands for the recipe, as it would take long to hash a large one before writing it.
+	sum := sha256.New()
+	if err := probe.WriteBallast(sum, probe.MinBallast); err != nil {
+		return nil, err
+	}
+	name := fmt.Sprintf("%s-%s-%x.gguf", probe.Ballast, probe.BallastShape(size), sum.Sum(nil)[:8])
+	path, err := cache.File("models", name, func(path string) error {
+		return writeFile(path, func(w io.Writer) error { return probe.WriteBallast(w, size) })
+	})
+	if err != nil {
+		return nil, err
+	}
+	return gguf.Open(path)
+}
+
 // ProbeProjector returns the path of the probe's image projector, in the cache.
 func ProbeProjector() (string, error) {
 	return generated("probe-mmproj", ".gguf", probe.WriteProjector)

@@ -17,6 +17,8 @@ type Device struct {
 	// Arch is the gfx target or compute capability that the backend printed at a load. HSA_OVERRIDE_GFX_VERSION changes it.
 	Arch        string
 	MemoryBytes int64
+	// FreeBytes is what was free when the build listed it.
+	FreeBytes int64
 }
 
 var (
@@ -29,7 +31,7 @@ func parseDevices(listing string) []Device {
 	var devices []Device
 	for _, m := range deviceLine.FindAllStringSubmatch(listing, -1) {
 		if !isHostMemory(m[1]) {
-			devices = append(devices, Device{Name: m[1], Description: m[2], MemoryBytes: mebibytes(m[3])})
+			devices = append(devices, Device{Name: m[1], Description: m[2], MemoryBytes: mebibytes(m[3]), FreeBytes: mebibytes(m[4])})
 		}
 	}
 	return devices

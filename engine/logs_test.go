@@ -76,10 +76,10 @@ func TestHealthyLogsShowNoFailure(t *testing.T) {
 func TestEachBackendsDevicesAreListed(t *testing.T) {
 	listing := fixtureLog(t, "devices.txt")
 	want := []Device{
-		{Name: "ROCm0", Description: "AMD Heron Graphics", MemoryBytes: 20464 << 20},
-		{Name: "CUDA0", Description: "NVIDIA Kestrel 24", MemoryBytes: 24000 << 20},
-		{Name: "MTL0", Description: "Apple M9", MemoryBytes: 21845 << 20},
-		{Name: "SYCL0", Description: "Intel(R) Plover(TM) 12", MemoryBytes: 12216 << 20},
+		{Name: "ROCm0", Description: "AMD Heron Graphics", MemoryBytes: 20464 << 20, FreeBytes: 20100 << 20},
+		{Name: "CUDA0", Description: "NVIDIA Kestrel 24", MemoryBytes: 24000 << 20, FreeBytes: 23700 << 20},
+		{Name: "MTL0", Description: "Apple M9", MemoryBytes: 21845 << 20, FreeBytes: 21000 << 20},
+		{Name: "SYCL0", Description: "Intel(R) Plover(TM) 12", MemoryBytes: 12216 << 20, FreeBytes: 11500 << 20},
 	}
 	if got := parseDevices(listing); !slices.Equal(got, want) {
 		t.Errorf("got %+v", got)

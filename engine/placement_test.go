@@ -59,7 +59,7 @@ func TestRecordedLogs(t *testing.T) {
 	if got := mainline.parsePlacement(sampleLog(t, "cli-rocm-strix-halo.log")).Devices[0]; got.Arch != "gfx1151" {
 		t.Errorf("got %+v", got)
 	}
-	want := []Device{{Name: "ROCm0", Description: "AMD Radeon Graphics", MemoryBytes: 32624 << 20}}
+	want := []Device{{Name: "ROCm0", Description: "AMD Radeon Graphics", MemoryBytes: 32624 << 20, FreeBytes: 32554 << 20}}
 	if got := parseDevices(sampleLog(t, "list-devices-rocm-r9700.txt")); !slices.Equal(got, want) {
 		t.Errorf("got %+v", got)
 	}

@@ -20,6 +20,8 @@ type Cell struct {
 	// Prompt is 0 for a cell that times generation alone, and Gen for one that times the prompt alone.
 	Depth, Prompt, Gen int
 	Case               *Case
+	// Soak is nil unless the cell is kept under load, in place of being timed.
+	Soak *Load
 
 	// table is the [matrix] or [[group]] that gave the cell, for messages.
 	table string
@@ -35,6 +37,8 @@ func (c Cell) tokens() int { return c.Depth + cmp.Or(c.Prompt, LeadIn) + max(1, 
 func (c Cell) Key() string {
 	if c.Case != nil {
 		return c.load() + "/case=" + c.Case.Name
+	} else if c.Soak != nil {
+		return c.load() + "/soak"
 	}
 	return fmt.Sprintf("%s/d%d/p%d/g%d", c.load(), c.Depth, c.Prompt, c.Gen)
 }

@@ -123,7 +123,7 @@ func (m *Matrix) listCells() error {
 		for _, f := range m.Files {
 			start := len(m.Cells)
 			for _, g := range groups {
-				if err := m.cross(Cell{Build: b, File: f, table: g.where}, g, cases); err != nil {
+				if err := m.cross(Cell{Build: b, File: f, Soak: m.Plan.Soak.of(b), table: g.where}, g, cases); err != nil {
 					return err
 				}
 			}

@@ -84,7 +84,7 @@ func (p *Plan) model(spec *ModelSpec, pending *downloads) (files []*ModelFile, k
 		files, err = spec.ollamaFiles()
 	case spec.Builtin != "":
 		key = "builtin"
-		files, err = builtinFiles(spec.Builtin)
+		files, err = p.builtinFiles(spec.Builtin)
 	default:
 		key = "path"
 		if spec.Path, err = p.path(spec.Path); err == nil {
@@ -121,7 +121,10 @@ func (spec *ModelSpec) checkSource() (key string, err error) {
 	return "", nil
 }
 
-func builtinFiles(written string) ([]*ModelFile, error) {
+func (p *Plan) builtinFiles(written string) ([]*ModelFile, error) {
+	if p.Soak != nil && written == probe.Ballast {
+		return p.Soak.ballastFiles()
+	}
 	name, ok := find(builtins, written)
 	if !ok {
 		return nil, unknownName("built-in model", written, builtins)

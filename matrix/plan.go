@@ -31,6 +31,8 @@ type Plan struct {
 	BeyondContext   bool   `toml:"beyond_trained_context,omitempty" json:"beyond_trained_context,omitempty"`
 	// Bench marks a plan made from llama-bench's flags. No plan file can set it.
 	Bench bool `toml:"-" json:"bench,omitempty"`
+	// Soak is nil but in a plan that MakeSoak made.
+	Soak *Soak `toml:"-" json:"soak,omitempty"`
 
 	Builds   []BuildSpec  `toml:"build,omitempty" json:"build,omitempty"`
 	Models   []ModelSpec  `toml:"model,omitempty" json:"model,omitempty"`

@@ -125,13 +125,18 @@ func (p *Plan) splitByDevice(offers []Offer) (cpu, gpu, split []string) {
 		default:
 			split, p.Builds[i].Device = append(split, spec.Name), strings.Join(devices, ",")
 			for _, device := range devices {
-				one := spec
-				one.Name, one.Device = spec.Name+"-"+unfitForName.ReplaceAllString(device, "-"), device
-				p.Builds, gpu = append(p.Builds, one), append(gpu, one.Name)
+				gpu = append(gpu, p.addDeviceBuild(spec, device))
 			}
 		}
 	}
 	return cpu, gpu, split
+}
+
+// addDeviceBuild adds a build once more, for one of its devices alone, and returns that one's name.
+func (p *Plan) addDeviceBuild(spec BuildSpec, device string) string {
+	spec.Name, spec.Device = spec.Name+"-"+unfitForName.ReplaceAllString(device, "-"), device
+	p.Builds = append(p.Builds, spec)
+	return spec.Name
 }
 
 // addGroups adds the cells of the builds that on selects. ngl is empty for the CPU.

@@ -44,6 +44,8 @@ type Cell struct {
 	Numeric *Numeric `json:"numeric,omitempty"`
 	// Sweep is nil if no batch sizes and lengths were swept for the cell.
 	Sweep *Sweep `json:"sweep,omitempty"`
+	// Soak is nil but in a run of llamaqual soak.
+	Soak *Soak `json:"soak,omitempty"`
 	// Retests are the interleaved rounds against the baseline, if any were needed.
 	Retests []Retest `json:"retests,omitempty"`
 	Engine  *Engine  `json:"engine,omitempty"`
@@ -93,7 +95,7 @@ type Sweep struct {
 
 // TimedAs reports whether two cells were timed on the same passages and in the same way, so that their speeds may gate.
 func (c *Cell) TimedAs(other *Cell) bool {
-	return c.Recital == other.Recital && c.WholeBatches == other.WholeBatches
+	return c.Recital == other.Recital && c.WholeBatches == other.WholeBatches && c.Soak.fileBytes() == other.Soak.fileBytes()
 }
 
 // Figure returns the larger of the two paths' drift.

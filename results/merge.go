@@ -13,16 +13,20 @@ import (
 
 // Merge joins the shards of one plan, with their logs and evidence, into a new
 // run in dir. If a shard is missing or unfinished, so is that run, and its
-// notes say which.
-func Merge(shards []*Run, dir string) (*Run, error) {
-	if err := checkShards(shards); err != nil {
+// notes say which. It also joins whole soaks, of any machines.
+func Merge(shards []*Run, dir string) (_ *Run, err error) {
+	if slices.ContainsFunc(shards, (*Run).IsSoak) {
+		shards, err = soaksAsShards(shards)
+	} else {
+		err = checkShards(shards)
+	}
+	if err != nil {
 		return nil, err
 	}
 	shards = slices.SortedFunc(slices.Values(shards), func(a, b *Run) int { return a.Shard.Index - b.Shard.Index })
 	// The files are listed first, in case dir lies within a shard.
 	files := make([][]string, len(shards))
 	for i, shard := range shards {
-		var err error
 		if files[i], err = attachments(shard.Dir); err != nil {
 			return nil, err
 		}
@@ -106,6 +110,7 @@ func (s *Store) join(shards []*Run, files [][]string) error {
 				c.Engine = new(*c.Engine)
 				c.Engine.Log = cmp.Or(renamed[c.Engine.Log], c.Engine.Log)
 			}
+			c.Evidence = cmp.Or(renamed[c.Evidence], c.Evidence)
 			cells = append(cells, c)
 		}
 	}

@@ -11,9 +11,10 @@ import (
 	"time"
 )
 
-func joinManifests(shards []*Run) Manifest {
+// joinCommon returns the times, hosts and models of them all.
+func joinCommon(shards []*Run) Manifest {
 	m := shards[0].Manifest
-	m.Shard, m.Builds, m.Models, m.Notes = nil, nil, nil, gaps(shards)
+	m.Shard, m.Builds, m.Models, m.Notes = nil, nil, nil, nil
 	var hosts []string
 	for _, r := range shards {
 		if r.Started.Before(m.Started) {
@@ -31,11 +32,19 @@ func joinManifests(shards []*Run) Manifest {
 			}
 		}
 	}
-	if len(m.Notes) > 0 {
-		m.Finished = time.Time{}
-	}
 	slices.Sort(hosts)
 	m.Host = strings.Join(slices.Compact(hosts), ",")
+	return m
+}
+
+func joinManifests(shards []*Run) Manifest {
+	if shards[0].IsSoak() {
+		return joinSoaks(shards)
+	}
+	m := joinCommon(shards)
+	if m.Notes = gaps(shards); len(m.Notes) > 0 {
+		m.Finished = time.Time{}
+	}
 	m.Notes = append(m.Notes, joinNotes(shards, func(r *Run) []string { return r.Notes })...)
 	if i := slices.IndexFunc(shards, func(r *Run) bool { return !bytes.Equal(r.Plan, m.Plan) }); i >= 0 {
 		m.Notes = append(m.Notes, fmt.Sprintf("Shards %d and %d have the same cells, but their plans differ in paths or settings; the former's is stored.",

@@ -28,7 +28,7 @@ func (b *benchCmd) Run(ctx context.Context, c console) error {
 	if plan.RunOn(thisHost(ctx, c)); o.ListDevices {
 		return listDevices(ctx, c, plan, "table")
 	}
-	flags := jobFlags{Out: o.Out, Strict: o.Strict, quiet: !o.Progress}
+	flags := jobFlags{commonFlags: commonFlags{Out: o.Out, Strict: o.Strict}, quiet: !o.Progress}
 	options := bench.Options{Delay: o.Delay, NoWarmUp: o.NoWarmUp}
 	if o.Verbose {
 		options.Echo = c.err

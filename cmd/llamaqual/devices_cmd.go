@@ -34,7 +34,7 @@ func (d *devicesCmd) Run(ctx context.Context, c console) error {
 		d.Build = "./" + d.Build
 	}
 	plan := &matrix.Plan{}
-	(&jobFlags{Build: []string{d.Build}, Offline: d.Offline}).apply(ctx, c, plan)
+	(&jobFlags{commonFlags: commonFlags{Build: []string{d.Build}, Offline: d.Offline}}).apply(ctx, c, plan)
 	return listDevices(ctx, c, plan, d.Format)
 }
 

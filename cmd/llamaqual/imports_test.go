@@ -33,7 +33,7 @@ func TestPackagesImportOnlyWhatTheyMay(t *testing.T) {
 var benchLayers = map[string][]string{
 	"textcheck": {}, "recital": {}, "triage": {}, "sweep": {}, "check": {"textcheck"}, "evidence": {"check", "sweep"}, "judge": {"evidence"},
 	"target": {"judge", "recital"}, "past": {"target"}, "instance": {"target"}, "workload": {"instance"}, "preflight": {"workload"},
-	"speed": {"workload"}, "reference": {"preflight", "past"}, "replay": {"reference", "speed", "triage"},
+	"speed": {"workload"}, "soak": {"workload"}, "reference": {"preflight", "past"}, "replay": {"reference", "speed", "triage"},
 }
 
 func mayImport(from, to string) bool {

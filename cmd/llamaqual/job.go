@@ -17,17 +17,22 @@ import (
 	"github.com/llamaqual/llamaqual/results/report"
 )
 
-// jobFlags are those of every command that runs a plan.
-type jobFlags struct {
+// commonFlags are those of every command that runs a plan.
+type commonFlags struct {
 	Build         []string `sep:"none" placeholder:"[NAME=]PATH" help:"A llama.cpp build: a folder, an archive, latest, a release such as b9222, ollama or lmstudio (default: llama-server on PATH)."`
 	Out           string   `placeholder:"DIR" help:"A new folder for the run (default: under runs/)."`
-	DryRun        bool     `help:"List the cells and the engine commands, and run nothing."`
-	Resume        bool     `help:"Go on with the run in --out, running only what is missing."`
-	Shard         string   `placeholder:"I/N" help:"Run only part I of N, counted from 1; merge joins the parts."`
 	Offline       bool     `help:"Download nothing, and use the cache."`
 	Strict        bool     `help:"Reject on a suspect cell too."`
 	AllowSoftware bool     `help:"Let a software device such as llvmpipe count as a GPU."`
 	Format        string   `default:"table" help:"How to print the result: ${formats}."`
+}
+
+// jobFlags add those that make no sense for a soak.
+type jobFlags struct {
+	commonFlags `embed:""`
+	DryRun      bool   `help:"List the cells and the engine commands, and run nothing."`
+	Resume      bool   `help:"Go on with the run in --out, running only what is missing."`
+	Shard       string `placeholder:"I/N" help:"Run only part I of N, counted from 1; merge joins the parts."`
 
 	// quiet leaves out the progress, except on a terminal.
 	quiet bool

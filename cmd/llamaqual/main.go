@@ -27,12 +27,13 @@ type grammar struct {
 	Selftest   selftestCmd               `cmd:"" help:"Qualify a build and its driver on built-in models, with nothing to download."`
 	Run        runCmd                    `cmd:"" help:"Run a matrix of builds, models and settings, and give a verdict."`
 	Bench      benchCmd                  `cmd:"" passthrough:"" help:"Run llama-bench's tests with its flags, and check their output."`
+	Soak       soakCmd                   `cmd:"" help:"Keep the GPUs under load, and check that their answers never change."`
 	Devices    devicesCmd                `cmd:"" help:"List the GPUs and drivers of this machine."`
 	Report     reportCmd                 `cmd:"" help:"Print a stored run or a llama-bench file."`
 	Compare    compareCmd                `cmd:"" help:"Set runs, builds or llama-bench files side by side."`
 	Triage     triageCmd                 `cmd:"" help:"Narrow a run's failures down, and write them up for a bug report."`
 	History    historyCmd                `cmd:"" help:"Show verdict and speed by night, and where each failure began."`
-	Merge      mergeCmd                  `cmd:"" help:"Join the shards of a plan into one run."`
+	Merge      mergeCmd                  `cmd:"" help:"Join the shards of a plan, or the soaks of several machines, into one run."`
 	Init       initCmd                   `cmd:"" help:"Write a commented plan from the builds, models and GPUs here."`
 	Cache      cacheCmd                  `cmd:"" help:"List or prune the downloads, quants and saved answers."`
 	Check      checkCmd                  `cmd:"" help:"Judge saved model output. It needs no engine."`

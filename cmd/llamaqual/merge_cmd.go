@@ -6,7 +6,7 @@ import (
 )
 
 type mergeCmd struct {
-	Shards []string `arg:"" name:"run" help:"The shards' folders."`
+	Shards []string `arg:"" name:"run" help:"The folders of the shards, or of whole soaks."`
 	Out    string   `required:"" placeholder:"DIR" help:"A new folder for the merged run."`
 	Format string   `default:"table" help:"How to print the result: ${formats}."`
 }
@@ -30,5 +30,5 @@ func (cmd *mergeCmd) Run(c console) (err error) {
 	if err != nil {
 		return err
 	}
-	return (&jobFlags{Out: cmd.Out}).conclude(c, run, report.Write(c.out, run, cmd.Format))
+	return (&jobFlags{commonFlags: commonFlags{Out: cmd.Out}}).conclude(c, run, report.Write(c.out, run, cmd.Format))
 }

@@ -26,6 +26,7 @@ type display struct {
 	end time.Time
 	// stop ends the redrawing, and is nil where there is none.
 	stop chan struct{}
+	soak soakView
 }
 
 // newDisplay returns a display on w. A quiet one shows nothing but on a terminal.
@@ -61,6 +62,13 @@ func (d *display) show(e bench.Event) {
 			go d.tick(d.stop)
 		}
 	}
+	if e.Soaking != nil {
+		d.last.Doing = ""
+		d.status("")
+		d.soak.show(d.w, e.Soaking)
+		return
+	}
+	d.soak.forget()
 	if e.Share > d.last.Share {
 		d.end = d.began.Add(time.Duration(float64(time.Since(d.began)) / e.Share))
 	}
@@ -83,7 +91,9 @@ func (d *display) tick(stop chan struct{}) {
 			return
 		case <-time.After(time.Second):
 			d.mu.Lock()
-			d.status(d.line(d.last.Doing))
+			if !d.soak.shown() {
+				d.status(d.line(d.last.Doing))
+			}
 			d.mu.Unlock()
 		}
 	}
@@ -118,6 +128,8 @@ func describe(c *results.Cell) string {
 	switch worst := results.Worst(c.Findings); {
 	case worst.Unconfirmed:
 		return fmt.Sprintf("%s looks wrong (%s), for the reference to judge", line, worst.Check)
+	case worst.Verdict == results.Pass && c.Soak != nil:
+		return line + " no fault"
 	case worst.Verdict == results.Pass:
 		return line + " text ok"
 	default:

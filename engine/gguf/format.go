@@ -35,6 +35,13 @@ var valueWidths = map[uint32]int64{
 const (
 	tensorF32 uint32 = 0
 	tensorF16 uint32 = 1
+	tensorQ8  uint32 = 8
+)
+
+// A block of type Q8_0 is an F16 scale and then a signed byte for each of its values.
+const (
+	Q8Values = 32
+	Q8Bytes  = 2 + Q8Values
 )
 
 // padding is the distance from n up to a multiple of alignment.

@@ -26,6 +26,8 @@ type Weights struct {
 	Half   bool // store as F16 rather than F32
 	// Rows, if not nil, names the row of a matrix that each row of Values is, in rising order. The others are zero.
 	Rows []int
+	// Blocks, if not nil, takes the place of Values in a Q8_0 matrix that is too large to hold. It is called to fill each row in turn.
+	Blocks func(row int, blocks []byte)
 }
 
 // Write writes a GGUF version 3 file, with fields and tensors in the order
@@ -55,6 +57,9 @@ func Write(w io.Writer, fields []Field, tensors []Weights) error {
 	_, _ = out.Write(head) // Flush returns the first error.
 	for _, t := range tensors {
 		t.write(out)
+		if err := out.Flush(); err != nil {
+			return err
+		}
 	}
 	return out.Flush()
 }
@@ -68,14 +73,18 @@ func (t Weights) elements() int {
 }
 
 func (t Weights) bytes() int64 {
-	if t.Half {
+	if t.Blocks != nil {
+		return int64(t.elements()) / Q8Values * Q8Bytes
+	} else if t.Half {
 		return 2 * int64(t.elements())
 	}
 	return 4 * int64(t.elements())
 }
 
 func (t Weights) fillsShape() bool {
-	if n := len(t.Rows); n > 0 {
+	if t.Blocks != nil {
+		return len(t.Shape) == 2 && t.elements() > 0 && t.Shape[1]%Q8Values == 0
+	} else if n := len(t.Rows); n > 0 {
 		return len(t.Shape) == 2 && n*t.Shape[1] == len(t.Values) && slices.IsSorted(t.Rows) && t.Rows[0] >= 0 && t.Rows[n-1] < t.Shape[0]
 	}
 	return len(t.Shape) <= maxDimensions && t.elements() > 0 && t.elements() == len(t.Values)
@@ -84,7 +93,13 @@ func (t Weights) fillsShape() bool {
 // write leaves its errors to the writer's Flush.
 func (t Weights) write(out *bufio.Writer) {
 	var data encoder
-	if data.weights(t); len(t.Rows) > 0 {
+	if data.weights(t); t.Blocks != nil {
+		blocks := make([]byte, t.Shape[1]/Q8Values*Q8Bytes)
+		for row := range t.Shape[0] {
+			t.Blocks(row, blocks)
+			_, _ = out.Write(blocks)
+		}
+	} else if len(t.Rows) > 0 {
 		zero := make([]byte, len(data)/len(t.Rows))
 		for row, next := 0, 0; row < t.Shape[0]; row++ {
 			values := zero
@@ -167,9 +182,12 @@ func (e *encoder) entry(t Weights, offset int) {
 	for _, n := range slices.Backward(t.Shape) {
 		e.count(n)
 	}
-	if t.Half {
+	switch {
+	case t.Blocks != nil:
+		e.uint32(tensorQ8)
+	case t.Half:
 		e.uint32(tensorF16)
-	} else {
+	default:
 		e.uint32(tensorF32)
 	}
 	e.count(offset)

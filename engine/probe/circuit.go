@@ -22,7 +22,7 @@ const (
 	// The first values are all 1. They fill a quant's block, so no byte leaks
 	// into the constant, and they steady the norm, which would otherwise vary
 	// with how each token was rounded and make look-back heads miss.
-	ballast = 32
+	steady = 32
 
 	imageFlag = 88 // large in an image's tokens, 0 in text
 )
@@ -34,7 +34,7 @@ var (
 )
 
 // earlier is the slot of the byte n tokens back, from 0 to Window.
-func earlier(n int) span { return span{ballast + 8*n, 8} }
+func earlier(n int) span { return span{steady + 8*n, 8} }
 
 // Strengths of the circuit, in logits.
 const (
@@ -63,7 +63,7 @@ var (
 
 func unnorm(bytes int) float64 {
 	const noiseEnergy = 8 // 128 values of noiseSize
-	return math.Sqrt(float64(ballast+8*bytes+noiseEnergy) / width)
+	return math.Sqrt(float64(steady+8*bytes+noiseEnergy) / width)
 }
 
 // sparseTensors lays the circuit out with one residual dimension to a value.
@@ -93,7 +93,7 @@ func embeddings() gguf.Weights {
 	m := newMatrix("token_embd", vocabulary, width)
 	for id := range vocabulary {
 		b, _ := tokenByte(id)
-		for i := range ballast {
+		for i := range steady {
 			m.set(id, constant+i, 1)
 		}
 		m.setBits(id, earlier(0), b, 1)

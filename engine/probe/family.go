@@ -19,6 +19,7 @@ type design struct {
 	experts        int    // an even number, of which each token uses half
 	slidingWindow  int    // in gemma3 the sixth layer is the first to see everything, and in gpt-oss every second does
 	architecture   string // llama if empty
+	stream         int    // the ballast's width, which is more than the circuit's
 	trueNorms      bool   // gives it a wide stream, and norms with an epsilon as small as a trained model's
 	wideVocabulary bool   // scatters its tokens over more than 131,072 ids
 	sparse         bool   // leaves the circuit's weights mostly zero, which the projector relies on

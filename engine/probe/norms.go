@@ -21,7 +21,7 @@ func (d design) streamWidth() int {
 	if d.trueNorms {
 		return len(copies) * width
 	}
-	return width
+	return max(width, d.stream)
 }
 
 // normWeight is a channel's own, so that a kernel which multiplies by the wrong one shows.

@@ -33,7 +33,11 @@ func (d design) write(w io.Writer) error {
 }
 
 func (d design) fields() []gguf.Field {
-	const mostlyF16 = 1
+	const mostlyF16, mostlyQ8 = 1, 7
+	fileType := mostlyF16
+	if d.stream > 0 {
+		fileType = mostlyQ8
+	}
 	arch, epsilon := cmp.Or(d.architecture, "llama"), float32(normEpsilon)
 	if d.sparse || d.trueNorms {
 		epsilon = 1e-5
@@ -45,7 +49,7 @@ func (d design) fields() []gguf.Field {
 	fields := []gguf.Field{
 		field("general.architecture", arch),
 		field("general.name", maker+d.name),
-		number("general.file_type", mostlyF16),
+		number("general.file_type", fileType),
 		number(arch+".context_length", trainedContext),
 		number(arch+".embedding_length", d.streamWidth()),
 		number(arch+".block_count", d.layers),

@@ -27,7 +27,7 @@ var specialistQuants = []string{"F32", "F16", "Q8_0", "MXFP4_MOE"}
 func Recites(name, quant string) bool {
 	d, err := member(name)
 	if err != nil {
-		return false
+		return name == Ballast
 	}
 	if quant = strings.ToUpper(quant); Specialist(name) {
 		return slices.Contains(specialistQuants, quant)

@@ -18,8 +18,9 @@ type runPage struct {
 	Footnotes               []string
 	Failures                []pageFailure
 	Charts                  []lineChart
-	// Differences and Telemetry are nil if there is nothing to show.
-	Differences, Telemetry *grid
+	OverTime                []lineChart
+	// These are nil if there is nothing to show.
+	Differences, Telemetry, SoakFaults *grid
 }
 
 type pageBuild struct {
@@ -43,6 +44,7 @@ func writeHTML(w io.Writer, run *results.Run) error {
 	page := runPage{
 		Verdict: closing(run), Tone: outcomeTones[run.Verdict], Dateline: run.Tool, Notes: runNotes(run),
 		Builds: pageBuilds(run), Charts: speedCharts(run), Differences: stackDifferences(run), Telemetry: telemetry(run),
+		OverTime: soakCharts(run), SoakFaults: soakFaults(run),
 	}
 	if run.Imported {
 		page.Verdict, page.Tone = "Speeds only: the output was not checked", "neutral"

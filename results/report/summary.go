@@ -25,7 +25,7 @@ func summarize(run *results.Run) []buildSummary {
 	reasons := run.Reasons()
 	var summaries []buildSummary
 	for _, b := range run.Builds {
-		s := buildSummary{headline: headline(run, b), notes: slices.Concat(b.Notes, sweepNotes(run, b.Name))}
+		s := buildSummary{headline: headline(run, b), notes: slices.Concat(b.Notes, sweepNotes(run, b.Name), soakNotes(run, b.Name))}
 		if factor := commonFactor(run, b.Name); factor != "" {
 			s.notes = append(s.notes, factor)
 		}

@@ -61,6 +61,8 @@ const (
 	Unmade ObstacleKind = "quantize"
 	Unfit  ObstacleKind = "quant-type"
 	Stuck  ObstacleKind = "stuck"
+	// Needless is that of a soak's GPUs together, once one has failed alone.
+	Needless ObstacleKind = "together"
 )
 
 // A Load is how long a process has been up, and how many requests it has answered.

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/llamaqual/llamaqual/bench/internal/evidence"
@@ -30,6 +31,9 @@ type Host struct {
 	Machine devices.Inventory
 	// Say tells of a step that is starting.
 	Say func(format string, args ...any)
+
+	// books lets engines start side by side.
+	books sync.Mutex
 }
 
 // A Launch describes a process to start.
@@ -42,6 +46,8 @@ type Launch struct {
 	Workloads []string
 	// Probe marks the one that vouches for a build, which runs wherever its weights went.
 	Probe bool
+	// Endless marks one of a soak, whose requests are too many to journal or log. The soak follows the counters itself.
+	Endless bool
 }
 
 // For returns the launch of a cell's own build and model file.
@@ -87,7 +93,7 @@ func (h *Host) Open(ctx context.Context, l Launch) (*Server, error) {
 		return nil, l.Build.Dead
 	}
 	s := &Server{Launch: l, journal: &h.Journal, machine: h.Machine}
-	if l.Purpose != "" {
+	if l.Purpose != "" && !l.Endless {
 		// Which GPUs it takes is known only once it has loaded, and loading counts too.
 		s.audit = devices.StartAudit(h.Machine.Devices)
 	}
@@ -99,8 +105,13 @@ func (h *Host) Open(ctx context.Context, l Launch) (*Server, error) {
 		libraries, _ := devices.LoadedLibraries(s.Pid()) // Where they cannot be listed, the stack has none.
 		err = cmp.Or(l.Verify(), l.Build.VerifyLibraries(libraries))
 	}
-	if m := l.Model; err == nil && m.Book == nil {
-		m.Book, err = recital.NewBook(ctx, s, m.GGUF, l.modelKey(), m.Edition)
+	if err == nil {
+		err = h.WithBook(func() (err error) {
+			if m := l.Model; m.Book == nil {
+				m.Book, err = recital.NewBook(ctx, s, m.GGUF, l.modelKey(), m.Edition)
+			}
+			return err
+		})
 	}
 	if err != nil {
 		s.Close()
@@ -108,6 +119,13 @@ func (h *Host) Open(ctx context.Context, l Launch) (*Server, error) {
 		return nil, cmp.Or(l.Verify(), err)
 	}
 	return s, nil
+}
+
+// WithBook runs work that uses a model's book, which only one engine may do at a time.
+func (h *Host) WithBook(work func() error) error {
+	h.books.Lock()
+	defer h.books.Unlock()
+	return work()
 }
 
 // modelKey stands for the model as the build's arguments make it, since they can give it another chat template.
@@ -130,8 +148,11 @@ func (h *Host) start(ctx context.Context, s *Server) error {
 	}
 	fmt.Fprintln(s.log, strings.Join(s.Record.Command, " "))
 	var log io.Writer = s.log
+	if s.Endless {
+		log = &capped{s.log, endlessLog}
+	}
 	if h.Echo != nil {
-		log = io.MultiWriter(s.log, h.Echo)
+		log = io.MultiWriter(log, h.Echo)
 	}
 	loading := s.step(s.Record.Ctx)
 	if err := h.Journal.enter(loading); err != nil {
@@ -149,4 +170,21 @@ func (h *Host) start(ctx context.Context, s *Server) error {
 		}
 	}
 	return nil
+}
+
+// endlessLog holds a load and the first requests. A failure brings the log's last lines with it.
+const endlessLog = 128 << 10
+
+// A capped writer drops all that comes once it has written enough.
+type capped struct {
+	w    io.Writer
+	left int
+}
+
+func (c *capped) Write(p []byte) (int, error) {
+	if c.left <= 0 {
+		return len(p), nil
+	}
+	c.left -= len(p)
+	return c.w.Write(p)
 }

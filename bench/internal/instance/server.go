@@ -47,8 +47,10 @@ func (s *Server) Serve(e *evidence.Cell, work func(*Server) error) error {
 	}
 	err := work(s)
 	made := e.Exchanges[before:]
-	for _, health := range s.audit.Take(s.GPUs()) {
-		launch.Health = append(launch.Health, results.Health(health))
+	if s.audit != nil {
+		for _, health := range s.audit.Take(s.GPUs()) {
+			launch.Health = append(launch.Health, results.Health(health))
+		}
 	}
 	launch.Done, launch.Requests = err == nil, len(made)
 	if err := record(launch, err); err != nil {
@@ -72,6 +74,9 @@ func (s *Server) GPUs() (gpus []devices.GPU) {
 
 // Generate makes a request, unless that has brought the machine down before.
 func (s *Server) Generate(ctx context.Context, request engine.Request) (engine.Reply, error) {
+	if s.Endless {
+		return s.Server.Generate(ctx, request)
+	}
 	step := s.step(request)
 	if err := s.journal.enter(step); err != nil {
 		return engine.Reply{}, err

@@ -29,7 +29,11 @@ func (h *hearing) gap() string {
 		return "its sweep has not run"
 	case h.rules.SliceOnly, h.rules.Alone && h.Sweep != nil:
 		return ""
-	case h.Own() == nil || h.Own().Requests == 0 || !accountedFor(h.Cell):
+	case h.Record.Soak != nil && !h.Record.Soak.Done:
+		return "the soak ended after " + clock(h.Record.Soak.Seconds) + " of its " + clock(h.Record.Soak.Planned)
+	case h.Record.Soak != nil && (h.Record.Soak.Passes == 0 || h.Record.Soak.Spread == nil):
+		return "none of its answers was repeated"
+	case h.Own() == nil || h.Record.Soak == nil && h.Own().Requests == 0 || !accountedFor(h.Cell):
 		return "some of its requests are not on record"
 	case h.rules.Timed && lacksSpeed(h.Cell) && results.Worst(h.result.Findings).Verdict == results.Pass:
 		return "it has no speed"

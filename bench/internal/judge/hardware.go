@@ -56,6 +56,10 @@ func (h *hearing) weighHardware() {
 	wrong := slices.ContainsFunc(h.result.Findings, func(f results.Finding) bool {
 		return f.Verdict.Rejects() && f.Verdict != results.Fallback
 	})
+	if h.Record.Soak != nil {
+		// One audit covers all of a soak's engines.
+		launches, h.result.Health = []*evidence.Launch{{Purpose: evidence.Measuring, Health: h.Record.Health}}, nil
+	}
 	for _, l := range launches {
 		for _, device := range l.Health {
 			if len(device.Rise)+len(device.Xids) > 0 || l.Purpose == evidence.Measuring || h.rules.SliceOnly {

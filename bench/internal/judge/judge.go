@@ -73,6 +73,7 @@ func hear(e *evidence.Cell, r Rules, p Peers) *hearing {
 	h.weighNumbers()
 	h.weighText()
 	h.weighSweep()
+	h.weighSoak()
 	h.weighGaps()
 	h.weighSilence()
 	h.weighHardware()

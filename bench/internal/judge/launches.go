@@ -20,7 +20,7 @@ var failureVerdicts = map[engine.Kind]results.Verdict{
 	engine.OutOfMemory: results.Skipped, engine.Declined: results.Skipped,
 }
 
-var obstacleVerdicts = map[evidence.ObstacleKind]results.Verdict{evidence.NoGPU: results.Fallback, evidence.Unfit: results.Skipped}
+var obstacleVerdicts = map[evidence.ObstacleKind]results.Verdict{evidence.NoGPU: results.Fallback, evidence.Unfit: results.Skipped, evidence.Needless: results.Skipped}
 
 // weighLaunches holds every process that ran for the cell to the same rules, whatever it was started for.
 func (h *hearing) weighLaunches() {

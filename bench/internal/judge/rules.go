@@ -23,6 +23,8 @@ type Rules struct {
 	SliceOnly bool
 	// Experts marks a model whose routing can move single places far.
 	Experts bool
+	// GPUCores is the number of the machine's cores for a soak on a hardware GPU, and else 0.
+	GPUCores int
 	// Slower is the share of speed whose loss rejects.
 	Slower float64
 	// Waivers are those in force that select the cell.
@@ -47,6 +49,10 @@ func RulesFor(plan *matrix.Matrix, c matrix.Cell, warmUp bool, began time.Time) 
 		AnyQuant: c.File.Builtin != "" && quantized(c.File), Experts: c.File.GGUF.Experts > 0}
 	if r.SliceOnly = c.File.GGUF.CutFrom > 0 && c.Case == nil; r.SliceOnly {
 		r.WarmUp, r.Timed = false, false
+	}
+	if c.Soak != nil {
+		// A known answer needs no reference, which would take long over so large a model.
+		r.WarmUp, r.Timed, r.AnyQuant, r.SliceOnly = r.Answer != Exact, false, false, false
 	}
 	r.Limits = limits(c, r.Answer, plan.MaxDrift)
 	for _, w := range plan.Waivers {

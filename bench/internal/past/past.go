@@ -64,7 +64,7 @@ func storedRuns(named *matrix.StoredRun, own string) ([]*results.Run, error) {
 	ownDir, _ := os.Stat(own)
 	return slices.DeleteFunc(runs, func(run *results.Run) bool {
 		dir, _ := os.Stat(run.Dir)
-		return run.Verdict != results.Qualified || run.Shard != nil || os.SameFile(ownDir, dir)
+		return run.Verdict != results.Qualified || run.Shard != nil || run.IsSoak() || os.SameFile(ownDir, dir)
 	}), nil
 }
 

@@ -2,11 +2,13 @@ package target
 
 import (
 	"maps"
+	"slices"
 	"strconv"
 
 	"github.com/llamaqual/llamaqual/bench/internal/evidence"
 	"github.com/llamaqual/llamaqual/bench/internal/judge"
 	"github.com/llamaqual/llamaqual/engine"
+	"github.com/llamaqual/llamaqual/engine/probe"
 	"github.com/llamaqual/llamaqual/matrix"
 	"github.com/llamaqual/llamaqual/results"
 )
@@ -37,6 +39,10 @@ func (s *Set) NewCell(spec matrix.Cell, b *Build, m *Model) *Cell {
 	}}
 	if spec.Case != nil {
 		c.Seen.Record.Case = spec.Case.Name
+	} else if spec.Soak != nil {
+		if c.Seen.Record.Soak = (&results.Soak{Planned: spec.Soak.Seconds}); c.OnHardware() {
+			c.Rules.GPUCores = s.Machine.Host.Cores
+		}
 	}
 	return c
 }
@@ -53,6 +59,9 @@ func (c *Cell) Room() int { return c.Set.Matrix.Room(c.Spec) }
 // GPUs returns the devices that the cell's engine opens. With no layer offloaded, large batches still go there.
 func (c *Cell) GPUs() []engine.Device { return c.Build.GPUs(c.Spec.Options()["device"]) }
 
+// OnHardware reports whether the cell's layers go to a real GPU.
+func (c *Cell) OnHardware() bool { return c.NGL > 0 && slices.ContainsFunc(c.GPUs(), isHardware) }
+
 // Settings returns what the cell's engine is started with, but for the size of its context.
 func (c *Cell) Settings() engine.Settings {
 	options := map[string]string{"threads": strconv.Itoa(c.Set.Machine.Host.Cores)}
@@ -60,6 +69,9 @@ func (c *Cell) Settings() engine.Settings {
 	maps.Copy(options, c.overrides)
 	// An adapter or a draft model would not fit a slice.
 	s := engine.Settings{Model: c.Model.GGUF, NGL: c.NGL, Options: options, Builtin: c.Model.Builtin != "" || c.Swept, WholeBatches: !c.Model.CutBatches || c.Swept}
+	if s.NoDrafts = c.Spec.Soak != nil; c.Model.Builtin == probe.Ballast && options["load_mode"] == "" {
+		options["mmap"] = "off" // Mapped copies would all be the same memory, and a reload would not renew it.
+	}
 	if c.Spec.Case != nil && c.Spec.Case.HasImage() {
 		s.MMProj = c.Model.MMProj
 	}

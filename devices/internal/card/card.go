@@ -17,7 +17,7 @@ type Card struct {
 	LikelyPCI             string // inferred, so it may not set two cards apart
 	Arch, Driver, Runtime string
 	MemoryBytes, GTTBytes int64
-	PowerLimitW           float64
+	PowerLimitW, MaxTempC float64
 	VulkanDriver          string
 	Software, Integrated  bool
 }

@@ -35,7 +35,7 @@ func linuxCores(root fs.FS, logical int) int {
 		logical = len(cores)
 	}
 	// A thread for the last fraction of a quota would stall all the others.
-	return max(1, int(min(float64(logical), quota(root))))
+	return max(1, int(min(float64(logical), tightest(root, "cpu", groupQuota))))
 }
 
 // expand lists the processors of a list such as "0-3,8".
@@ -52,25 +52,26 @@ func expand(list string) []int {
 	return cpus
 }
 
-// quota is the tightest limit, in processors, on this process's control group
+// tightest is the least that a controller allows this process's control group
 // and its ancestors. In a container only the top of that path may exist.
-func quota(root fs.FS) float64 {
-	tightest := math.Inf(1)
+func tightest(root fs.FS, controller string, limit func(root fs.FS, dir string) float64) float64 {
+	least := math.Inf(1)
 	for line := range strings.Lines(read(root, "proc/self/cgroup")) {
 		f := strings.SplitN(strings.TrimSpace(line), ":", 3)
-		if len(f) != 3 || f[1] != "" && !slices.Contains(strings.Split(f[1], ","), "cpu") {
+		if len(f) != 3 || f[1] != "" && !slices.Contains(strings.Split(f[1], ","), controller) {
 			continue
 		}
 		for group := path.Join("/", f[2]); ; group = path.Dir(group) {
-			tightest = min(tightest, groupQuota(root, path.Join("sys/fs/cgroup", f[1], group)))
+			least = min(least, limit(root, path.Join("sys/fs/cgroup", f[1], group)))
 			if group == "/" {
 				break
 			}
 		}
 	}
-	return tightest
+	return least
 }
 
+// groupQuota is in processors.
 func groupQuota(root fs.FS, dir string) float64 {
 	limit, period, version2 := strings.Cut(read(root, dir+"/cpu.max"), " ")
 	if !version2 {

@@ -157,6 +157,9 @@ func (l *library) describe(d nvml.Device, pci string, deviceID uint32) card.Card
 	total, _, _ := l.memory(d)
 	c.MemoryBytes = int64(total)
 	c.PowerLimitW = card.OrZero(number(l, "nvmlDeviceGetPowerManagementLimit", 1e-3, d.GetPowerManagementLimit))
+	c.MaxTempC = card.OrZero(number(l, "nvmlDeviceGetTemperatureThreshold", 1, func() (uint32, nvml.Return) {
+		return d.GetTemperatureThreshold(nvml.TEMPERATURE_THRESHOLD_SLOWDOWN)
+	}))
 	return c
 }
 

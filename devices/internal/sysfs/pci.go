@@ -92,6 +92,7 @@ func describeAMD(c *card.Card, top, dev folder, node kfdNode) {
 	c.MemoryBytes = int64(card.OrZero(dev.number("mem_info_vram_total", 1)))
 	c.GTTBytes = int64(card.OrZero(dev.number("mem_info_gtt_total", 1)))
 	c.PowerLimitW = card.OrZero(hwmon(dev).number("power1_cap", 1e-6))
+	c.MaxTempC = card.OrZero(hwmon(dev).number("temp1_crit", 1e-3))
 }
 
 func marketingName(top folder, device, revision uint32) string {

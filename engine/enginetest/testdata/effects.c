@@ -39,9 +39,10 @@ static llama_token stray_byte(const struct llama_vocab *vocab, int n_vocab) {
     return -1;
 }
 
-// The noise depends on the place in the text alone, so a repeated request gets the same numbers.
+// The noise depends on the place in the text alone, so a repeated request gets the same numbers, unless it is to be fresh.
 static void add_noise(float *logits, int n_vocab, int pos, llama_token input) {
-    uint64_t key = mix(mix(mix(spec.seed) + pos) + input);
+    static uint64_t draws;
+    uint64_t key = mix(mix(mix(spec.seed + (spec.fresh ? ++draws : 0)) + pos) + input);
     for (int i = 0; i < n_vocab; i++) {
         double radius = sqrt(-2 * log(uniform(key + 2 * i)));
         logits[i] += spec.sigma * radius * cos(2 * M_PI * uniform(key + 2 * i + 1));

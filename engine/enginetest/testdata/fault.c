@@ -7,7 +7,8 @@
 //                            ignore_eos still bans end-of-text tokens
 //   bytes [token=A]          force a token that is invalid UTF-8 (found in the vocabulary by default)
 //   nan                      make every logit NaN
-//   noise sigma=X [seed=N]   add Gaussian noise to every logit
+//   noise sigma=X [seed=N]   add Gaussian noise to every logit; with the word fresh, other noise each time
+//   leak mib=N               take N MiB with each request, and never give it back
 //   loop period=N [after=K]  after K good tokens (default N), cycle through the last N
 //   loop ids=A,B [after=K]   after K good tokens (default 0), cycle through these
 //   misread [source=P]       replace the prompt's last 32 tokens by those that end P percent
@@ -38,6 +39,8 @@
 //   request=N        from the process's Nth request on
 //   uptime=S         the model was loaded S seconds ago or more
 //   every=N          on requests N, 2N, ...
+//   nth=N            on the process's decode calls N, 2N, ..., of which there is one for each generated token
+//   idle=S           the process had been idle for S seconds when the request began
 //   chance=P         on each request with probability P, drawn anew in each process
 //   path=prompt|gen  the batch holds several of the sequence's tokens, or just one
 //   concurrent       the batch holds more than one sequence
@@ -61,8 +64,8 @@
 
 // The server decodes on one thread, so none of this needs a lock.
 static struct sequence sequences[256]; // LLAMA_MAX_SEQ
-static int requests;
-static double loaded_at;
+static int requests, decodes;
+static double loaded_at, decoded_at;
 static bool model_matches, image_seen, batch_faulty;
 
 // fires adds the conditions on the whole process to those on the request.
@@ -76,6 +79,7 @@ static bool fires(bool request_matches) {
 
 static bool request_matches(const struct sequence *seq, int sequences_in_batch) {
     if ((spec.until && seq->last > spec.until) || (spec.batch && seq->in_batch != spec.batch)) return false;
+    if ((spec.nth && decodes % spec.nth) || seq->rested < spec.idle) return false;
     return seq->last >= spec.from && seq->request >= spec.request && seq->request % spec.every == 0 && seq->lucky &&
            (!spec.prompt_only || seq->in_batch > 1) && (!spec.gen_only || seq->in_batch == 1) &&
            (!spec.concurrent || sequences_in_batch > 1) && (!spec.image || image_seen) &&
@@ -88,6 +92,7 @@ static void begin_request(struct sequence *seq, int pos) {
     seq->request = ++requests;
     seq->start = pos;
     seq->reply = -1;
+    seq->rested = decoded_at ? seconds_now() - decoded_at : 0;
     seq->lucky = uniform(mix(mix(getpid()) + time(NULL)) + requests) < spec.chance;
 }
 
@@ -121,6 +126,8 @@ static bool follow(llama_batch batch) {
         if (batch.logits[i] && seq->reply < 0) seq->reply = batch.pos[i];
     }
     bool any = false;
+    decodes++;
+    decoded_at = seconds_now();
     for (int k = 0; k < n; k++) {
         struct sequence *seq = sequence_of(batch, first[k]);
         seq->faulty = fires(request_matches(seq, n));
@@ -151,6 +158,15 @@ static int32_t decode_slowly(struct llama_context *ctx, llama_batch batch) {
     return status;
 }
 
+static void leak(void) {
+    static int leaked_in;
+    static char *volatile lost;
+    if (leaked_in == requests) return;
+    leaked_in = requests;
+    lost = malloc((size_t)spec.mib << 20);
+    if (lost) memset(lost, 1, (size_t)spec.mib << 20);
+}
+
 // The logits are changed where the engine keeps them, so the sampler and the
 // reported probabilities see the same values.
 static int32_t decode_and_spoil(struct llama_context *ctx, llama_batch batch) {
@@ -168,7 +184,8 @@ int32_t llama_decode(struct llama_context *ctx, llama_batch batch) {
     bool of_request = batch.pos && batch.seq_id && batch.logits;
     if (of_request && spec.always) sleep_for(spec.always / 1e3);
     batch_faulty = of_request && !spec.at_load && spec.effect != OOM && follow(batch);
-    if (!batch_faulty || spec.effect >= SCALE) return REAL(llama_decode)(ctx, batch);
+    if (batch_faulty && spec.effect == LEAK) leak();
+    if (!batch_faulty || spec.effect >= LEAK) return REAL(llama_decode)(ctx, batch);
     if (spec.effect == CRASH || spec.effect == HANG) crash_or_hang();
     if (spec.effect == MISREAD || spec.effect == GARBLE) return decode_misread(ctx, batch);
     if (spec.effect == SLOW) return decode_slowly(ctx, batch);

@@ -18,20 +18,20 @@
 #pragma GCC visibility push(hidden)
 
 // Those from SCALE on change the graph.
-enum effect { NO_EFFECT, SPAM, BYTES, NOT_A_NUMBER, NOISE, LOOP, MISREAD, GARBLE, CRASH, HANG, OOM, SLOW, SCALE, FP4, BLUNT, UNSUNK };
+enum effect { NO_EFFECT, SPAM, BYTES, NOT_A_NUMBER, NOISE, LOOP, MISREAD, GARBLE, CRASH, HANG, OOM, SLOW, LEAK, SCALE, FP4, BLUNT, UNSUNK };
 enum { MAX_IDS = 256 };
 
 // The words of FAULT. A number that was not given is -1 where 0 has a meaning.
 struct spec {
     enum effect effect;
-    int token, to, seed, period, after, source, ctx, ms, always, signal, head, above, width;
+    int token, to, seed, period, after, source, ctx, ms, always, signal, head, above, width, mib;
     int ids[MAX_IDS], n_ids;
     double sigma, percent, factor;
     const char *say, *type, *tensor;
-    bool at_load, experts, decay;
+    bool at_load, experts, decay, fresh;
 
-    int from, until, batch, request, every;
-    double chance, uptime;
+    int from, until, batch, request, every, nth;
+    double chance, uptime, idle;
     bool prompt_only, gen_only, concurrent, image, cached;
     const char *sticky, *model, *unless;
 };
@@ -46,6 +46,7 @@ struct sequence {
     int start;     // the position at which it began
     int reply;     // the position whose logits gave its first token, or -1
     bool lucky;    // it won the draw for chance=
+    double rested; // the seconds for which the process had been idle before it
     int in_batch;  // its tokens in the batch being decoded
     bool faulty;   // the fault applies to them
 };

@@ -16,7 +16,7 @@ static const char *const effects[] = {
     [SPAM] = "spam", [BYTES] = "bytes",     [NOT_A_NUMBER] = "nan", [NOISE] = "noise",
     [LOOP] = "loop", [MISREAD] = "misread", [CRASH] = "crash",      [HANG] = "hang",
     [OOM] = "oom",   [SLOW] = "slow",       [SCALE] = "scale",      [GARBLE] = "garble",
-    [FP4] = "fp4",   [BLUNT] = "blunt",     [UNSUNK] = "unsunk",
+    [FP4] = "fp4",   [BLUNT] = "blunt",     [UNSUNK] = "unsunk",   [LEAK] = "leak",
 };
 
 // A switch is a whole word; any other key is followed by "=" and its value.
@@ -45,6 +45,8 @@ static const struct {
     {"always", .whole = &spec.always},      {"until", .whole = &spec.until},
     {"batch", .whole = &spec.batch},        {"tensor", .text = &spec.tensor},
     {"width", .whole = &spec.width},        {"decay", .on = &spec.decay},
+    {"mib", .whole = &spec.mib},            {"fresh", .on = &spec.fresh},
+    {"nth", .whole = &spec.nth},            {"idle", .real = &spec.idle},
 };
 
 static const struct {
@@ -127,6 +129,7 @@ static void check_spec(void) {
     require(e != SLOW || spec.ms || spec.percent, "slow needs ms= or percent=", "");
     bool of_weights = spec.type || spec.experts || spec.tensor;
     require(e != SCALE || (spec.factor && (of_weights || spec.head || spec.decay)), "scale needs factor= and type=, tensor=, experts, head= or decay", "");
+    require(e != LEAK || spec.mib, "leak needs mib=", "");
     require(e != FP4 || spec.type, "fp4 needs type=", "");
     require(e == SCALE || e == FP4 || !(of_weights || spec.head), "type=, experts and head= go with scale", "");
     require(!(of_weights && spec.head), "head= goes with neither type= nor experts", "");
@@ -137,7 +140,7 @@ static void check_spec(void) {
     require(spec.source < 100, "source= is a percentage below 100", "");
     require(!(spec.prompt_only && spec.gen_only), "path= is given twice", "");
     bool about_requests = spec.from || spec.until || spec.batch || spec.request || spec.every > 1 || spec.chance < 1 || spec.concurrent ||
-                          spec.image || spec.cached || spec.uptime || spec.prompt_only || spec.gen_only;
+                          spec.image || spec.cached || spec.uptime || spec.nth || spec.idle || spec.prompt_only || spec.gen_only;
     require(!((spec.at_load || e == OOM) && about_requests), "only model=, unless= and sticky= apply at load", "");
 }
 

@@ -1,0 +1,164 @@
+package soak
+
+import (
+	"context"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/llamaqual/llamaqual/bench/internal/target"
+	"github.com/llamaqual/llamaqual/devices"
+	"github.com/llamaqual/llamaqual/engine"
+	"github.com/llamaqual/llamaqual/engine/awake"
+	"github.com/llamaqual/llamaqual/results"
+)
+
+const (
+	// maxSpans are more than a chart can show. A long soak's grow longer, not more.
+	maxSpans = 240
+	// samples of each speed go on the cell's record.
+	samples = 8
+	// lastBytes of the host's memory are not left for a leak to take.
+	lastBytes = 512 << 20
+)
+
+// A meter keeps a lane's time and its tallies, span by span.
+type meter struct {
+	cell *target.Cell
+	soak *results.Soak
+	halt context.CancelCauseFunc
+	// clock is nil until the load starts. apart is the time since then that went on idling and reloading.
+	clock *awake.Watch
+	apart time.Duration
+	span  results.Span
+
+	audit   *devices.Audit
+	gpus    []devices.GPU
+	sensors Sensors
+	// busy and used hold the processors' time at the last turn: the whole machine's, and that of each process of ours.
+	busy float64
+	used map[int]float64
+	// joules were drawn over so many metered seconds, for so many tokens of the cell's model.
+	joules, metered float64
+	tokens          int
+}
+
+func newMeter(c *target.Cell, halt context.CancelCauseFunc) *meter {
+	return &meter{cell: c, soak: c.Seen.Record.Soak, halt: halt, audit: devices.StartAudit(c.Set.Machine.Devices)}
+}
+
+func (m *meter) start(clock awake.Watch) {
+	m.clock, m.span = &clock, results.Span{Faults: m.span.Faults}
+	m.sensors.Take()
+}
+
+func (m *meter) running() bool { return m.clock != nil }
+
+func (m *meter) elapsed() time.Duration {
+	if m.clock == nil {
+		return 0
+	}
+	return m.clock.Elapsed()
+}
+
+// aside leaves out of the loaded time all until its result is called.
+func (m *meter) aside() func() {
+	from := m.elapsed()
+	return func() { m.apart += m.elapsed() - from }
+}
+
+// count takes in a reply. A span's speed is its best request's, since a hitch slows some requests and a worn device all.
+func (m *meter) count(r *engine.Reply, heavy, isPrompt bool) {
+	s := m.soak
+	s.Requests, s.Tokens, s.PromptTokens = s.Requests+1, s.Tokens+r.Generated, s.PromptTokens+r.Read
+	if !m.running() {
+		return
+	}
+	m.span.Requests++
+	if s.Busy += (r.ReadMS + r.GenerateMS) / 1000; !heavy {
+		return
+	}
+	if m.tokens += r.Read + r.Generated; isPrompt && r.ReadMS > 0 {
+		m.span.PP = max(m.span.PP, 1000*float64(r.Read)/r.ReadMS)
+	} else if !isPrompt && r.GenerateMS > 0 {
+		m.span.TG = max(m.span.TG, 1000*float64(r.Generated-1)/r.GenerateMS)
+	}
+}
+
+// turn ends the span if it is long enough, and reports whether it was.
+func (m *meter) turn(pids []int) bool {
+	if m.running() && m.used == nil {
+		m.otherLoad(pids)
+	}
+	if m.elapsed().Seconds()-m.span.Start < min(max(m.soak.Planned/60, 0.25), 5) {
+		return false
+	}
+	m.endSpan(pids)
+	first, last := m.soak.Spans[0], m.soak.Spans[len(m.soak.Spans)-1]
+	if last.HostFree > 0 && last.HostFree < min(lastBytes, last.HostBytes-first.HostBytes) {
+		m.halt(Halt("the engines' growing memory was about to fill the machine's"))
+	}
+	return true
+}
+
+func (m *meter) endSpan(pids []int) {
+	s, now := m.span, m.elapsed()
+	s.Seconds, s.HostFree = now.Seconds()-s.Start, devices.AvailableBytes()
+	s.OtherLoad = max(0, m.otherLoad(pids)/s.Seconds)
+	for _, pid := range pids {
+		s.HostBytes += devices.ResidentBytes(pid)
+	}
+	m.readGPUs(&s, pids)
+	m.soak.Spans, m.span = results.Thin(append(m.soak.Spans, s), maxSpans), results.Span{Start: now.Seconds()}
+	m.soak.Seconds, m.soak.Loaded = now.Seconds(), (now - m.apart).Seconds()
+}
+
+// otherLoad returns the processors' time that other programs have had since the last call.
+func (m *meter) otherLoad(pids []int) float64 {
+	busy, _ := devices.BusySeconds()
+	others, used := busy-m.busy, map[int]float64{}
+	for _, pid := range append(slices.Clone(pids), os.Getpid()) {
+		used[pid] = devices.ProcessSeconds(pid)
+		others -= used[pid] - m.used[pid]
+	}
+	if m.used == nil {
+		others = 0
+	}
+	m.busy, m.used = busy, used
+	return others
+}
+
+// sum brings the cell's speeds, energy and counters up to date.
+func (m *meter) sum() {
+	record := &m.cell.Seen.Record
+	record.PP, record.TG = m.speeds("pp"), m.speeds("tg")
+	if m.joules > 0 && m.metered >= 0.9*m.soak.Seconds {
+		record.Usage = &results.Usage{TokensPerJoule: new(float64(m.tokens) / (m.joules / m.metered * m.soak.Seconds))}
+	}
+	for _, seen := range m.audit.Take(m.gpus) {
+		if i := slices.IndexFunc(record.Health, func(h results.Health) bool { return h.PCI == seen.PCI }); i >= 0 {
+			record.Health[i].Extend(results.Health(seen))
+		} else {
+			record.Health = append(record.Health, results.Health(seen))
+		}
+	}
+}
+
+func (m *meter) speeds(metric string) *results.Samples {
+	var values []float64
+	for _, s := range results.Thin(slices.DeleteFunc(slices.Clone(m.soak.Spans), func(s results.Span) bool { return s.Speed(metric) == 0 }), samples) {
+		values = append(values, s.Speed(metric))
+	}
+	return results.Summarize(values)
+}
+
+// finish comes before the engines are stopped, which can itself raise an Xid.
+func (m *meter) finish(pids []int) {
+	if m.elapsed().Seconds() > m.span.Start {
+		m.endSpan(pids)
+	}
+	m.sum()
+	if m.audit.Close(); m.sensors != nil {
+		m.sensors.Stop()
+	}
+}

@@ -1,0 +1,100 @@
+// Package soak keeps devices under load, and repeats a few requests to see whether their answers ever change.
+package soak
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/llamaqual/llamaqual/bench/internal/instance"
+	"github.com/llamaqual/llamaqual/bench/internal/target"
+	"github.com/llamaqual/llamaqual/engine/awake"
+	"github.com/llamaqual/llamaqual/results"
+)
+
+// Rounds puts together the cells that can run at once, as they share no device. Those of several GPUs come last.
+func Rounds(cells []*target.Cell) (rounds [][]*target.Cell) {
+	cells = slices.Clone(cells)
+	slices.SortStableFunc(cells, func(a, b *target.Cell) int { return len(devicesOf(a)) - len(devicesOf(b)) })
+	for _, c := range cells {
+		i := slices.IndexFunc(rounds, func(round []*target.Cell) bool {
+			return len(devicesOf(round[0])) == len(devicesOf(c)) && !slices.ContainsFunc(round, func(other *target.Cell) bool { return Overlap(c, other) })
+		})
+		if i < 0 {
+			i, rounds = len(rounds), append(rounds, nil)
+		}
+		rounds[i] = append(rounds[i], c)
+	}
+	return rounds
+}
+
+// devicesOf returns a cell's GPUs as its build's stack has them, or else the processor.
+func devicesOf(c *target.Cell) (used []results.Device) {
+	for _, gpu := range c.GPUs() {
+		if i := slices.IndexFunc(c.Build.Record.Stack.Devices, func(d results.Device) bool { return d.Name == gpu.Name }); i >= 0 && c.NGL > 0 {
+			used = append(used, c.Build.Record.Stack.Devices[i])
+		}
+	}
+	if used == nil {
+		return []results.Device{{Name: "CPU", Description: c.Set.Machine.Host.CPU, PCI: "none"}}
+	}
+	return used
+}
+
+// Overlap reports whether two cells may have a device in common.
+func Overlap(a, b *target.Cell) bool {
+	backend := func(d results.Device) string { return strings.TrimRight(d.Name, "0123456789") }
+	return slices.ContainsFunc(devicesOf(a), func(x results.Device) bool {
+		return slices.ContainsFunc(devicesOf(b), func(y results.Device) bool {
+			if x.PCI != "" && y.PCI != "" || x.Name == "CPU" || y.Name == "CPU" {
+				return x.PCI == y.PCI
+			}
+			// Two backends number the same cards differently.
+			return x.Name == y.Name || backend(x) != backend(y)
+		})
+	})
+}
+
+// A Round is the soaking of some cells side by side.
+type Round struct {
+	Host *instance.Host
+	// Show is told of each step of a cell's soak, and Save of those after which it is to be stored.
+	// Each is called while nothing changes that cell, and may be called for another meanwhile.
+	Show func(*target.Cell)
+	Save func(*target.Cell) error
+}
+
+// A Halt is why llamaqual stopped the load before its time. It ends the sentence "the load was stopped, as ...".
+type Halt string
+
+func (h Halt) Error() string { return string(h) }
+
+// Run loads the cells' engines, and then starts them all on one clock. The error is a Halt if no more load may follow.
+func (r Round) Run(ctx context.Context, cells []*target.Cell) error {
+	ctx, halt := context.WithCancelCause(ctx)
+	defer halt(nil)
+	var loading, all sync.WaitGroup
+	loading.Add(len(cells))
+	start := sync.OnceValue(func() awake.Watch { loading.Wait(); return awake.Start() })
+	errs := make([]error, len(cells))
+	for i, c := range cells {
+		all.Go(func() {
+			l := &lane{Round: r, cell: c, soak: c.Seen.Record.Soak, halt: halt}
+			err := l.load(ctx)
+			if loading.Done(); err == nil {
+				l.meter.start(start())
+				err = l.run(ctx)
+			}
+			if errs[i] = l.close(ctx, err); errs[i] != nil {
+				halt(errs[i])
+			}
+		})
+	}
+	all.Wait()
+	if cause := context.Cause(ctx); cause != nil {
+		return cause
+	}
+	return errors.Join(errs...)
+}
