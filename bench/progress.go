@@ -78,6 +78,9 @@ func (p *progress) start(set *target.Set) {
 	for _, c := range waiting {
 		p.total += cellCost(c)
 	}
+	if set.Matrix.Plan.Soak != nil {
+		p.total = 0 // A soak tells its own time.
+	}
 	p.cells, p.allCells = len(set.Cells)-len(waiting), len(set.Cells)
 }
 

@@ -54,7 +54,7 @@ func watchOnce(inv Inventory) GPUUsage {
 }
 
 func TestNVML(t *testing.T) {
-	second := GPU{Name: "NVIDIA Stand-in", Vendor: "NVIDIA", PCI: "0000:eb:00.0", Arch: "8.9", MemoryBytes: 8000, PowerLimitW: 450, Driver: "580.1", Runtime: "CUDA 12.8"}
+	second := GPU{Name: "NVIDIA Stand-in", Vendor: "NVIDIA", PCI: "0000:eb:00.0", Arch: "8.9", MemoryBytes: 8000, PowerLimitW: 450, MaxTempC: 92, Driver: "580.1", Runtime: "CUDA 12.8"}
 	first := second
 	first.PCI = "0000:ea:00.0"
 

@@ -70,3 +70,14 @@ func BenchmarkWatch(b *testing.B) {
 		Watch(nil, os.Getpid()).Stop()
 	}
 }
+
+func TestTakeStartsAWatchAfresh(t *testing.T) {
+	gpu := GPU{Vendor: "Intel", PCI: "ffff:ff:00.0"}
+	w := Watch([]GPU{gpu}, 0)
+	defer w.Stop()
+	w.record(gpu.PCI, card.Reading{TempC: new(80.0)})
+	testkit.Equal(t, *w.Peek().GPUs[0].PeakTempC, 80)
+	testkit.Equal(t, *w.Take().GPUs[0].PeakTempC, 80)
+	w.record(gpu.PCI, card.Reading{TempC: new(60.0)})
+	testkit.Equal(t, *w.Take().GPUs[0].PeakTempC, 60)
+}

@@ -73,7 +73,11 @@ func TestLongSoakFaultsShowWithinAMinute(t *testing.T) {
 			t.Log(r.stdout)
 		})
 		t.Run(name+" on one of two devices", func(t *testing.T) {
-			r := soak(t, c.code, twoDevices(t, c.fault), "60s", "--memory", "32MiB")
+			length := "60s"
+			if name == "token" {
+				length = "5m" // In a minute, a software device makes too few to come to the wrong one.
+			}
+			r := soak(t, c.code, twoDevices(t, c.fault), length, "--memory", "32MiB")
 			r.want(results.Pass, "", "two-Vulkan0")
 			wantText(t, r.stdout, c.text)
 			t.Log(r.stdout)

@@ -45,6 +45,7 @@ int nvmlSystemGetDriverVersion(char *s, unsigned n) { strncpy(s, "580.1", n); re
 int nvmlSystemGetCudaDriverVersion(int *v) { *v = 12080; return OK; }
 int nvmlDeviceGetCudaComputeCapability(Device d, int *major, int *minor) { *major = 8; *minor = 9; return OK; }
 int nvmlDeviceGetPowerManagementLimit(Device d, unsigned *mW) { *mW = 450000; return SENSORS; }
+int nvmlDeviceGetTemperatureThreshold(Device d, int kind, unsigned *C) { *C = kind == 1 ? 92 : 97; return SENSORS; }
 int nvmlDeviceGetPowerUsage(Device d, unsigned *mW) { *mW = 200000; return SENSORS; }
 int nvmlDeviceGetClockInfo(Device d, int kind, unsigned *MHz) { *MHz = kind == 1 ? 2500 : 10000; return SENSORS; }
 int nvmlDeviceGetUtilizationRates(Device d, unsigned *percent) { percent[0] = 90; percent[1] = 5; return SENSORS; }

@@ -12,7 +12,7 @@ import (
 	"github.com/llamaqual/llamaqual/results"
 )
 
-// laggard is how far behind its kind a card must be to stand out.
+// laggard is how far behind its kind a card must be to stand out, if its speed was steady enough to tell.
 const laggard = 0.1
 
 func clock(seconds float64) string {
@@ -109,7 +109,8 @@ func amongPeers(run *results.Run, c *results.Cell) (notes []string) {
 				paces = append(paces, other.Pace(metric))
 			}
 		}
-		if usual, err := stats.Median(paces); err == nil && c.Pace(metric) > 0 && c.Pace(metric) < (1-laggard)*usual {
+		usual, err := stats.Median(paces)
+		if s := c.Speed(metric); err == nil && s != nil && s.Spread != nil && c.Pace(metric) < usual*(1-max(laggard, 1.5**s.Spread/s.Median)) {
 			notes = append(notes, fmt.Sprintf("Warning: its %s is %.0f%% slower than that of %s of its kind.",
 				results.SpeedName(metric), 100*(1-c.Pace(metric)/usual), counted(len(paces), "other device")))
 		}

@@ -173,7 +173,7 @@ func (h *Host) start(ctx context.Context, s *Server) error {
 }
 
 // endlessLog holds a load and the first requests. A failure brings the log's last lines with it.
-const endlessLog = 128 << 10
+const endlessLog = 64 << 10
 
 // A capped writer drops all that comes once it has written enough.
 type capped struct {

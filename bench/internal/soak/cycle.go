@@ -92,47 +92,45 @@ func (l *lane) keepFirsts() error {
 	})
 }
 
-// A phase is a stretch of one kind of work, or of none.
-type phase struct {
-	length time.Duration
-	// next returns the request that is due. It is nil for an idle spell.
-	next func() (*unit, *drill)
-}
-
 // cycle goes round until the time is up: prompts strain compute and power, generation memory, and
 // the probe lets clocks rise. Then comes an idle spell, from which all lanes start at once.
-func (l *lane) cycle(ctx context.Context) error {
+func (l *lane) cycle(ctx context.Context) (err error) {
 	planned := time.Duration(l.soak.Planned * float64(time.Second))
 	length := min(max(planned/20, planned/60+200*time.Millisecond), 20*time.Second)
-	work := []phase{{length, turns(l.heavy, prompt)}, {length, turns(l.heavy, generation)}}
-	if l.light != nil {
-		work = append(work, phase{min(length/2, 4*time.Second), turns([]*unit{l.light}, prompt, generation)})
+	rest, brief := min(length/5, 3*time.Second), min(length/2, 4*time.Second)
+	end, late := l.meter.elapsed().Truncate(length)+length, l.meter.elapsed()
+	phase := func(length time.Duration, next turn) {
+		if end += length; err != nil || l.meter.elapsed() >= planned {
+			return
+		}
+		// A device whose requests are long cannot keep time with the others, and still gets each phase in full.
+		if err = l.spend(ctx, next, min(end, planned)); l.meter.elapsed() > end+rest/2 {
+			end, late = l.meter.elapsed(), late+l.meter.elapsed()-end
+		}
 	}
-	rest := min(length/5, 3*time.Second)
-	end := l.meter.elapsed().Truncate(length) + length
-	for n := 1; l.meter.elapsed() < planned; n++ {
-		idle := phase{length: rest}
+	prompts, generations, light := turns(l.heavy, prompt), turns(l.heavy, generation), turns([]*unit{l.light}, prompt, generation)
+	for n := 1; err == nil && l.meter.elapsed() < planned; n++ {
+		phase(length, prompts)
+		if phase(length, generations); l.light != nil {
+			// On such a device, the probe keeps its share of the time.
+			extra := (late / 4).Truncate(length)
+			late -= 4 * extra
+			phase(brief+extra, light)
+		}
 		if n >= 4 && n&(n-1) == 0 || n%32 == 0 {
-			idle.length = min(planned/20, time.Minute) // Drivers put a card to sleep, or evict its weights, only after a while.
-		}
-		for _, p := range append(work[:len(work):len(work)], idle) {
-			if end += p.length; l.meter.elapsed() >= planned {
-				break
-			}
-			if err := l.spend(ctx, p, min(end, planned)); err != nil {
-				return err
-			}
-			// A device whose requests are long cannot keep time with the others, and still gets each phase in full.
-			if now := l.meter.elapsed(); now > end+rest/2 {
-				end = now
-			}
+			phase(min(planned/20, time.Minute), nil) // Drivers put a card to sleep, or evict its weights, only after a while.
+		} else {
+			phase(rest, nil)
 		}
 	}
-	return nil
+	return err
 }
 
+// A turn returns the request that is due. A nil one stands for an idle spell.
+type turn func() (*unit, *drill)
+
 // turns goes through the units' drills, and takes up where it left off.
-func turns(units []*unit, drills ...int) func() (*unit, *drill) {
+func turns(units []*unit, drills ...int) turn {
 	n := -1
 	return func() (*unit, *drill) {
 		n++
@@ -141,8 +139,8 @@ func turns(units []*unit, drills ...int) func() (*unit, *drill) {
 	}
 }
 
-func (l *lane) spend(ctx context.Context, p phase, until time.Duration) error {
-	if p.next == nil {
+func (l *lane) spend(ctx context.Context, next turn, until time.Duration) error {
+	if next == nil {
 		defer l.meter.aside()()
 		select {
 		case <-ctx.Done():
@@ -152,7 +150,7 @@ func (l *lane) spend(ctx context.Context, p phase, until time.Duration) error {
 		return ctx.Err()
 	}
 	for {
-		u, d := p.next()
+		u, d := next()
 		if _, err := l.sound(ctx, u, d); err != nil {
 			return err
 		}

@@ -9,7 +9,6 @@ import (
 	"github.com/llamaqual/llamaqual/bench/internal/target"
 	"github.com/llamaqual/llamaqual/devices"
 	"github.com/llamaqual/llamaqual/engine"
-	"github.com/llamaqual/llamaqual/engine/awake"
 	"github.com/llamaqual/llamaqual/results"
 )
 
@@ -28,7 +27,7 @@ type meter struct {
 	soak *results.Soak
 	halt context.CancelCauseFunc
 	// clock is nil until the load starts. apart is the time since then that went on idling and reloading.
-	clock *awake.Watch
+	clock func() time.Duration
 	apart time.Duration
 	span  results.Span
 
@@ -47,8 +46,8 @@ func newMeter(c *target.Cell, halt context.CancelCauseFunc) *meter {
 	return &meter{cell: c, soak: c.Seen.Record.Soak, halt: halt, audit: devices.StartAudit(c.Set.Machine.Devices)}
 }
 
-func (m *meter) start(clock awake.Watch) {
-	m.clock, m.span = &clock, results.Span{Faults: m.span.Faults}
+func (m *meter) start(clock func() time.Duration) {
+	m.clock, m.span = clock, results.Span{Faults: m.span.Faults}
 	m.sensors.Take()
 }
 
@@ -58,7 +57,7 @@ func (m *meter) elapsed() time.Duration {
 	if m.clock == nil {
 		return 0
 	}
-	return m.clock.Elapsed()
+	return m.clock()
 }
 
 // aside leaves out of the loaded time all until its result is called.

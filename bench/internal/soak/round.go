@@ -84,7 +84,7 @@ func (r Round) Run(ctx context.Context, cells []*target.Cell) error {
 			l := &lane{Round: r, cell: c, soak: c.Seen.Record.Soak, halt: halt}
 			err := l.load(ctx)
 			if loading.Done(); err == nil {
-				l.meter.start(start())
+				l.meter.start(start().Elapsed)
 				err = l.run(ctx)
 			}
 			if errs[i] = l.close(ctx, err); errs[i] != nil {

@@ -30,7 +30,7 @@ func machine() fstest.MapFS {
 	plug(root, apuAt, "0x038000", "0x1002", "0x1586", "amdgpu", "revision", "0xc1",
 		"mem_info_vram_total", "536870912", "mem_info_gtt_total", "128000000000", "mem_info_vram_used", "100", "mem_info_gtt_used", "9000",
 		"gpu_busy_percent", "97", "pp_dpm_mclk", "0: 400Mhz\n1: 1000Mhz *")
-	put(root, apuDir+"/hwmon/hwmon4", "name", "amdgpu", "power1_input", "100000000", "power1_cap", "200000000", "temp1_input", "61000", "freq1_input", "2900000000")
+	put(root, apuDir+"/hwmon/hwmon4", "name", "amdgpu", "power1_input", "100000000", "power1_cap", "200000000", "temp1_input", "61000", "temp1_crit", "100000", "freq1_input", "2900000000")
 	put(root, kfd, "topology/nodes/0/properties", "simd_count 0\nlocation_id 0", "topology/nodes/1/gpu_id", "77",
 		"topology/nodes/1/properties", "simd_count 80\ngfx_target_version 110501\nlocation_id 50688\ndomain 0",
 		"proc/41/queues/0/gpuid", "77", "proc/41/queues/1/gpuid", "77", "proc/42/queues/0/gpuid", "78", "proc/43/vram_77", "0")
@@ -54,7 +54,7 @@ func TestOnlyGPUsAreListed(t *testing.T) {
 	testkit.Equal(t, cards, []card.Card{
 		{Name: "NVIDIA L4", Vendor: "NVIDIA", DeviceID: 0x27b8, PCI: "0000:01:00.0", Driver: "580.1"},
 		{Vendor: "NVIDIA", DeviceID: 0x2684, PCI: "0000:02:00.0"},
-		{Name: "Radeon 8060S", Vendor: "AMD", DeviceID: 0x1586, PCI: apuAt, Arch: "gfx1151", Driver: "6.18.0", MemoryBytes: 512 << 20, GTTBytes: 128e9, PowerLimitW: 200, Integrated: true},
+		{Name: "Radeon 8060S", Vendor: "AMD", DeviceID: 0x1586, PCI: apuAt, Arch: "gfx1151", Driver: "6.18.0", MemoryBytes: 512 << 20, GTTBytes: 128e9, PowerLimitW: 200, MaxTempC: 100, Integrated: true},
 	})
 }
 
