@@ -47,8 +47,12 @@ func MakeSoak(ctx context.Context, m *matrix.Matrix, order matrix.SoakOrder) err
 func roomOf(d engine.Device, machine devices.Inventory) matrix.Room {
 	r := matrix.Room{Name: d.Name, Free: d.FreeBytes, Software: devices.IsSoftware(d.Description)}
 	// No probe calls Apple's GPUs or NVIDIA's GB10 integrated.
-	r.Shared = r.Software || strings.HasPrefix(d.Description, "Apple") || strings.Contains(d.Description, "GB10") ||
-		slices.ContainsFunc(machine.Named(d.Description), func(g devices.GPU) bool { return g.Integrated })
+	r.Shared = r.Software || strings.HasPrefix(d.Description, "Apple") || strings.Contains(d.Description, "GB10")
+	for _, g := range machine.Named(d.Description) {
+		if r.Shared = r.Shared || g.Integrated; g.Integrated && g.GTTBytes > 0 {
+			r.Own = g.MemoryBytes
+		}
+	}
 	return r
 }
 

@@ -1,6 +1,9 @@
 package bench
 
 import (
+	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -22,24 +25,49 @@ func (c *warmingCard) Peek() devices.Usage {
 func (c *warmingCard) Take() devices.Usage { defer c.spans.Add(1); return c.Peek() }
 func (c *warmingCard) Stop() devices.Usage { return c.Peek() }
 
-func TestAHotCardStopsTheSoak(t *testing.T) {
+// soaked runs a soak of the least ballast on the CPU, with a plan that no flag could give.
+func soaked(t *testing.T, build matrix.BuildSpec, length time.Duration, change func(*matrix.Soak)) (*results.Run, error) {
+	t.Helper()
 	t.Setenv("LLAMAQUAL_CACHE", t.TempDir())
-	usual := soak.Watch
-	soak.Watch = func([]devices.GPU) soak.Sensors { return &warmingCard{} }
-	defer func() { soak.Watch = usual }()
-
-	plan := &matrix.Plan{Builds: []matrix.BuildSpec{{Path: enginetest.Build(t, "b9222"), Device: "none"}}}
+	build.Name, build.Path, build.Device = "cpu", enginetest.Build(t, "b9222"), "none"
+	plan := &matrix.Plan{Builds: []matrix.BuildSpec{build}}
 	m, err := plan.Expand()
 	must(t, err)
-	must(t, MakeSoak(t.Context(), m, matrix.SoakOrder{For: time.Minute, Memory: "16MiB"}))
-	plan.Soak.MaxTemperature = 75
+	must(t, MakeSoak(t.Context(), m, matrix.SoakOrder{For: length, Memory: "16MiB"}))
+	change(plan.Soak)
 	m, err = plan.Expand()
 	must(t, err)
 	job, err := Prepare(t.Context(), m, Options{Out: t.TempDir()})
 	must(t, err)
-	run, err := job.Run(t.Context())
+	return job.Run(t.Context())
+}
+
+func TestAHotCardStopsTheSoak(t *testing.T) {
+	usual := soak.Watch
+	soak.Watch = func([]devices.GPU) soak.Sensors { return &warmingCard{} }
+	defer func() { soak.Watch = usual }()
+	run, err := soaked(t, matrix.BuildSpec{}, time.Minute, func(s *matrix.Soak) { s.MaxTemperature = 75 })
 	if c := run.Cells[0]; err == nil || run.Verdict != results.Inconclusive || c.Soak.Seconds > 30 || c.Usage.TokensPerJoule == nil ||
 		!strings.Contains(results.Worst(c.Findings).Detail, "Kestrel reached 80 °C, and the limit is 75") {
 		t.Errorf("%s, %v: %+v", run.Verdict, err, c.Findings)
+	}
+}
+
+func TestTheLastOfThreeCopiesGoesWrong(t *testing.T) {
+	const script = "#!/bin/sh\ncase \"$*\" in *ballast*) { mkdir \"$0.1\" || mkdir \"$0.2\"; } 2>&- && unset LD_PRELOAD;; *) unset LD_PRELOAD;; esac\nexec \"$@\"\n"
+	for fault, want := range map[string]string{
+		"noise sigma=0.0001":                  "corrupt: one copy of the model gives other log-probabilities than the other 2",
+		"misread":                             "some of its memory is bad",
+		"crash say=CUDA_error:_out_of_memory": "pass:  [only 2 of the 3 copies",
+	} {
+		wrapper, env := filepath.Join(t.TempDir(), "wrapper"), enginetest.Fault(t, fault)
+		must(t, os.WriteFile(wrapper, []byte(script), 0o755))
+		run, err := soaked(t, matrix.BuildSpec{Wrapper: []string{wrapper}, Env: matrix.Table{"LD_PRELOAD": env["LD_PRELOAD"], "FAULT": fault}},
+			time.Second, func(s *matrix.Soak) { s.Loads["cpu"].Copies = 3 })
+		must(t, err)
+		c := run.Cells[0]
+		if got := fmt.Sprintf("%s: %s %v", c.Verdict, results.Worst(c.Findings).Detail, c.Notes); !strings.Contains(got, want) {
+			t.Errorf("%s: %s", fault, got)
+		}
 	}
 }

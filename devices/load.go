@@ -35,3 +35,6 @@ func ProcessSeconds(pid int) float64 {
 	}
 	return t.User + t.System
 }
+
+// SeesHostIDs reports whether process ids here are those that a GPU's driver lists. In a container they are not.
+func SeesHostIDs() bool { return proc.SeesHostIDs() }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -158,7 +159,12 @@ func (m *Matrix) addSoakCells(order SoakOrder, site Site, settings Table) map[st
 		p.Groups, p.Soak.Loads[build] = append(p.Groups, group), &Load{Seconds: share * order.For.Seconds(), Copies: 1}
 	}
 	for i, b := range m.Builds {
-		switch on := site.Rooms[i]; {
+		on := site.Rooms[i]
+		if cards := slices.DeleteFunc(slices.Clone(on), func(r Room) bool { return r.Shared }); len(cards) > 0 && len(cards) < len(on) && b.Options["device"] == "" {
+			on, p.Builds[i].Device = cards, joinNames(cards)
+			p.notes = append(p.notes, "As in llama.cpp, an integrated GPU beside a card is left out; to soak it, name it in the build's device.")
+		}
+		switch {
 		case len(on) == 0:
 			add(b.Name, 1, Room{Name: "CPU", Shared: true, Software: true})
 		case len(on) == 1 || order.OwnModels && m.needsSplit(b, on, settings):
@@ -167,11 +173,29 @@ func (m *Matrix) addSoakCells(order SoakOrder, site Site, settings Table) map[st
 			p.Builds[i].Device = joinNames(on)
 			for _, room := range on {
 				add(p.addDeviceBuild(p.Builds[i], room.Name), 1-togetherShare, room)
+				p.Builds[len(p.Builds)-1].hideOtherCards(b.Environment()[CUDAVisible])
 			}
 			add(b.Name, togetherShare, on...)
 		}
 	}
 	return rooms
+}
+
+// CUDAVisible is the variable that lists the cards which a CUDA program sees.
+const CUDAVisible = "CUDA_VISIBLE_DEVICES"
+
+// hideOtherCards has a build for one CUDA card see no other, since each engine may else take hundreds of megabytes on every card.
+func (spec *BuildSpec) hideOtherCards(visible string) {
+	card, isCUDA := strings.CutPrefix(spec.Device, "CUDA")
+	n, err := strconv.Atoi(card)
+	if listed := strings.Split(visible, ","); !isCUDA || err != nil || visible != "" && n >= len(listed) {
+		return
+	} else if visible != "" {
+		card = strings.TrimSpace(listed[n])
+	}
+	env := Table{}
+	maps.Copy(env, spec.Env)
+	spec.Device, spec.Env, env[CUDAVisible] = "CUDA0", env, card
 }
 
 func joinNames(rooms []Room) string {

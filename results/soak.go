@@ -30,8 +30,10 @@ type Soak struct {
 	// A later change counts if it is above Limit. Both are 0 where the stack repeats itself exactly.
 	Spread *float64 `json:"spread,omitempty"`
 	Limit  float64  `json:"limit"`
-	// Disagree is set if the copies each repeat themselves exactly, and differ from each other.
-	Disagree bool `json:"copies_disagree,omitempty"`
+	// OddCopies each repeat themselves exactly, and differ from the commonest answer.
+	OddCopies int `json:"odd_copies,omitempty"`
+	// MaxTempC is the lowest temperature at which one of the GPUs would have stopped the load.
+	MaxTempC float64 `json:"max_temp_c,omitempty"`
 
 	Faults []SoakFault `json:"faults,omitempty"`
 	Leaks  []Leak      `json:"leaks,omitempty"`
@@ -44,6 +46,7 @@ const (
 	CorruptedMemory = "corrupted-memory"
 	LastingError    = "lasting-error"
 	ColdStart       = "cold-start"
+	ChangedAnswer   = "changed-answer"
 	EngineFailure   = "engine-failure"
 )
 
@@ -69,8 +72,8 @@ type SoakFault struct {
 	Again       bool `json:"wrong_again,omitempty"`
 	AfterReload bool `json:"wrong_after_reload,omitempty"`
 	NeverRight  bool `json:"never_right,omitempty"`
-	// Failed is set if the engine crashed, hung or refused before that was settled.
-	Failed bool `json:"engine_failed,omitempty"`
+	// Unsettled is set if the engine failed, or the soak was stopped, before that was known. With no Token, there was no answer at all.
+	Unsettled bool `json:"unsettled,omitempty"`
 	Readings
 }
 

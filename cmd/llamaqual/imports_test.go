@@ -31,7 +31,7 @@ func TestPackagesImportOnlyWhatTheyMay(t *testing.T) {
 
 // benchLayers gives each package under bench/internal the others that it may import, with all that those may.
 var benchLayers = map[string][]string{
-	"textcheck": {}, "recital": {}, "triage": {}, "sweep": {}, "check": {"textcheck"}, "evidence": {"check", "sweep"}, "judge": {"evidence"},
+	"textcheck": {}, "recital": {}, "triage": {}, "sweep": {}, "check": {"textcheck"}, "evidence": {"check", "sweep"}, "judge/endurance": {"check"}, "judge": {"evidence", "judge/endurance"},
 	"target": {"judge", "recital"}, "past": {"target"}, "instance": {"target"}, "workload": {"instance"}, "preflight": {"workload"},
 	"speed": {"workload"}, "soak": {"workload"}, "reference": {"preflight", "past"}, "replay": {"reference", "speed", "triage"},
 }
@@ -50,7 +50,7 @@ func TestBenchsImportsRunOneWay(t *testing.T) {
 		from := strings.TrimPrefix(paths[0], internal)
 		for _, path := range paths[1:] {
 			to, inner := strings.CutPrefix(path, internal)
-			impure := from == "judge" && slices.Contains([]string{"os", "io", "context", "net/http", "math/rand/v2"}, path)
+			impure := strings.HasPrefix(from, "judge") && slices.Contains([]string{"os", "io", "context", "net/http", "math/rand/v2"}, path)
 			if inner && !mayImport(from, to) || impure {
 				t.Errorf("%s may not import %s", from, path)
 			}

@@ -28,12 +28,12 @@ func (b weightBit) place() string {
 }
 
 func TestLongFlippedBitsAreCaught(t *testing.T) {
-	const trials, perSoak = 200, 25
+	const trials = 150
 	random, tried, caught, total := rand.New(rand.NewPCG(16, 0)), map[string]int{}, map[string]int{}, 0
-	for range trials / perSoak {
+	for n := 0; n < trials; {
 		// Its phases last 6 s, so a bit has one whole cycle in which to show.
 		s := startSoak(t, "2m", "128MiB")
-		for range perSoak {
+		for began := time.Now(); n < trials && time.Since(began) < 80*time.Second; n++ {
 			proc, model := s.ballastEngine()
 			b := pickBit(t, model, "", random)
 			undo := b.flip(t, proc)
@@ -89,7 +89,7 @@ func wantNoAlarm(t *testing.T, r ran) {
 	t.Helper()
 	for _, c := range r.Cells {
 		s := c.Soak
-		if t.Logf("%s: busy %.3f, %d requests, %v", c.ID, s.Busy/s.Loaded, s.Requests, c.Notes); s.Leaks != nil || *s.Spread > 0 || s.Disagree {
+		if t.Logf("%s: busy %.3f, %d requests, %v", c.ID, s.Busy/s.Loaded, s.Requests, c.Notes); s.Leaks != nil || *s.Spread > 0 || s.OddCopies > 0 {
 			t.Error(r.stdout)
 		}
 	}

@@ -76,7 +76,7 @@ func TestASoakNamesTheKindOfFault(t *testing.T) {
 	// Each engine gets eight requests however slow the machine is. The 29th decode reads the prompt of the first that is kept.
 	for name, c := range map[string]struct{ fault, kind, text string }{
 		"a rare token":            {"spam token=70 nth=300", results.PassingError, "got wrong text"},
-		"the last digits":         {"noise sigma=0.00001 every=5", results.PassingError, "the same text with other log-probabilities"},
+		"the last digits":         {"noise sigma=0.00001 every=8", results.PassingError, "the same text with other log-probabilities"},
 		"the first answer":        {"noise sigma=0.001 nth=29 path=prompt model=ballast", results.PassingError, "racy kernel"},
 		"old age":                 {"misread request=8", results.CorruptedMemory, "a reload cured it"},
 		"from the start":          {"misread model=ballast", results.ColdStart, "the build or the driver"},
@@ -128,7 +128,7 @@ func twoDevices(t *testing.T, fault string) string {
 
 func TestASoakBlamesOnlyTheFaultyDevice(t *testing.T) {
 	t.Parallel()
-	r := soak(t, 1, twoDevices(t, "noise sigma=0.001 request=8 every=4 model=ballast"), "2s", "--memory", "32MiB")
+	r := soak(t, 1, twoDevices(t, "spam token=70 request=8 every=4 model=ballast"), "1s", "--memory", "32MiB")
 	r.want(results.Pass, "", "two-Vulkan0")
 	r.wantFault(results.PassingError, "two-Vulkan1")
 	r.want(results.Skipped, "two-Vulkan1 had failed by itself", "two")

@@ -13,7 +13,7 @@ import (
 )
 
 // laggard is how far behind its kind a card must be to stand out, if its speed was steady enough to tell.
-const laggard = 0.1
+const laggard, steadySamples = 0.1, 5
 
 func clock(seconds float64) string {
 	text := time.Duration(seconds * float64(time.Second)).Round(time.Second).String()
@@ -51,7 +51,7 @@ func soakNotes(run *results.Run, build string) (notes []string) {
 		for _, leak := range c.Soak.Leaks {
 			notes = append(notes, fmt.Sprintf("Warning: its %s memory leaks; see the footnote.", leak.Memory))
 		}
-		notes = append(notes, amongPeers(run, c)...)
+		notes = append(notes, amongPeers(c, peersOf(run, c))...)
 	}
 	return notes
 }
@@ -60,7 +60,7 @@ func soakCoverage(c *results.Cell) string {
 	s := c.Soak
 	text := fmt.Sprintf("Soaked %s for %s: %s passes over %s of weights, and %s tokens in %s requests were checked", strings.Join(s.Devices, " with "),
 		clock(s.Seconds), humanize.Comma(int64(s.Passes)), humanize.IBytes(uint64(s.Bytes)), humanize.Comma(int64(s.Tokens)), humanize.Comma(int64(s.Requests)))
-	if s.Spread != nil && *s.Spread == 0 {
+	if s.Spread != nil && *s.Spread == 0 && s.OddCopies == 0 {
 		text += ", bit for bit"
 	}
 	if s.Loaded > 0 {
@@ -84,8 +84,10 @@ func soakSensors(c *results.Cell) string {
 		}
 	}
 	sentences := []string{"Its temperature is unknown.", "No counter of errors could be read."}
-	if hottest != nil {
-		sentences[0] = fmt.Sprintf("It reached %.0f °C.", *hottest)
+	if limit := c.Soak.MaxTempC; hottest != nil && limit > 0 {
+		sentences[0] = fmt.Sprintf("It reached %.0f °C, and the limit was %g.", *hottest, limit)
+	} else if hottest != nil {
+		sentences[0] = fmt.Sprintf("It reached %.0f °C, with no limit in force.", *hottest)
 	}
 	if slices.Sort(counters); counters != nil {
 		sentences[1] = "These counters were read: " + strings.Join(slices.Compact(counters), ", ") + "."
@@ -96,103 +98,34 @@ func soakSensors(c *results.Cell) string {
 	return strings.Join(sentences, " ")
 }
 
-// amongPeers holds a device's speeds to those of the others of its kind in the run that have the same build.
-func amongPeers(run *results.Run, c *results.Cell) (notes []string) {
+// peersOf returns the other devices of a cell's kind in the run that have the same build, and no wrong output.
+func peersOf(run *results.Run, c *results.Cell) []*results.Cell {
 	engine := func(c *results.Cell) string {
 		s := run.Builds[slices.IndexFunc(run.Builds, func(b results.Build) bool { return b.Name == c.Build })].Stack
 		return fmt.Sprint(s.Version, s.Backends, s.Args)
 	}
+	return slices.DeleteFunc(cellsOf(run), func(other *results.Cell) bool {
+		return other == c || !c.SoakedLike(other) || !other.SpeedCounts() || engine(other) != engine(c)
+	})
+}
+
+func amongPeers(c *results.Cell, peers []*results.Cell) (notes []string) {
+	exact := func(c *results.Cell) bool { return c.Soak.Spread != nil && *c.Soak.Spread == 0 }
+	if c.Soak.Spread != nil && !exact(c) && slices.ContainsFunc(peers, exact) {
+		notes = append(notes, "Warning: it does not repeat itself exactly, and another device of its kind does, so suspect this one.")
+	}
 	for _, metric := range []string{"pp", "tg"} {
 		var paces []float64
-		for _, other := range cellsOf(run) {
-			if other != c && c.SoakedLike(other) && other.SpeedCounts() && other.Pace(metric) > 0 && engine(other) == engine(c) {
+		for _, other := range peers {
+			if other.Pace(metric) > 0 {
 				paces = append(paces, other.Pace(metric))
 			}
 		}
 		usual, err := stats.Median(paces)
-		if s := c.Speed(metric); err == nil && s != nil && s.Spread != nil && c.Pace(metric) < usual*(1-max(laggard, 1.5**s.Spread/s.Median)) {
+		if s := c.Speed(metric); err == nil && s != nil && s.Spread != nil && len(s.Samples) >= steadySamples && c.Pace(metric) < usual*(1-max(laggard, 1.5**s.Spread/s.Median)) {
 			notes = append(notes, fmt.Sprintf("Warning: its %s is %.0f%% slower than that of %s of its kind.",
 				results.SpeedName(metric), 100*(1-c.Pace(metric)/usual), counted(len(paces), "other device")))
 		}
 	}
 	return notes
-}
-
-// A soakPlot is a figure of each span, plotted against time. Where it is not known, it is nil.
-type soakPlot struct {
-	title, unit string
-	of          func(s results.Span, faultsSoFar int) *float64
-}
-
-func measured(v float64) *float64 {
-	if v == 0 {
-		return nil
-	}
-	return &v
-}
-
-var soakPlots = []soakPlot{
-	{"Prompt speed", "tokens per second", func(s results.Span, _ int) *float64 { return measured(s.PP) }},
-	{"Generation speed", "tokens per second", func(s results.Span, _ int) *float64 { return measured(s.TG) }},
-	{"Temperature", "°C", func(s results.Span, _ int) *float64 { return s.TempC }},
-	{"Power", "watts", func(s results.Span, _ int) *float64 { return s.PowerW }},
-	{"Errors", "wrong answers so far", func(_ results.Span, faults int) *float64 { return new(float64(faults)) }},
-	{"Host memory of the engines", "MiB", func(s results.Span, _ int) *float64 { return measured(float64(s.HostBytes >> 20)) }},
-	{"Device memory", "MiB", func(s results.Span, _ int) *float64 { return measured(float64(s.DeviceBytes >> 20)) }},
-}
-
-// soakCharts has a line for each cell in each plot that has a figure.
-func soakCharts(run *results.Run) (charts []lineChart) {
-	for _, plot := range soakPlots {
-		var lines []series
-		for _, c := range cellsOf(run) {
-			if line := plot.line(c); line.Points != nil {
-				lines = append(lines, line)
-			}
-		}
-		for chunk := range slices.Chunk(lines, seriesColours) {
-			charts = append(charts, lineChart{Title: plot.title, XLabel: "time", YLabel: plot.unit, Dense: true, Series: chunk})
-		}
-	}
-	return charts
-}
-
-func (p soakPlot) line(c *results.Cell) series {
-	line, faults := series{Name: c.Build + ", " + c.Model}, 0
-	if c.Soak == nil {
-		return line
-	}
-	for _, s := range c.Soak.Spans {
-		faults += s.Faults
-		if y := p.of(s, faults); y != nil {
-			point := chartPoint{X: s.End(), Label: clock(s.End()), Y: *y, Low: *y, High: *y}
-			if s.Faults > 0 {
-				point.Flag = counted(s.Faults, "fault")
-			}
-			line.Points = append(line.Points, point)
-		}
-	}
-	return line
-}
-
-// soakFaults lists each fault with its moment, or is nil.
-func soakFaults(run *results.Run) *grid {
-	g := &grid{}
-	for _, title := range []string{"build", "kind", "time", "request", "after", "token", "nats", "°C", "W", "core MHz", "memory MHz"} {
-		g.columns = append(g.columns, column{title: title, numeric: len(g.columns) > 3})
-	}
-	for _, c := range cellsOf(run) {
-		if c.Soak == nil {
-			continue
-		}
-		for _, f := range c.Soak.Faults {
-			g.rows = append(g.rows, []string{c.Build, f.Kind, f.Time.UTC().Format(time.DateTime), f.Model + " " + f.Request, clock(f.Seconds),
-				countIf(f.Token > 0, f.Token), reading("%.2g", measured(f.Distance)),
-				reading("%.0f", f.TempC), reading("%.0f", f.PowerW), reading("%.0f", f.CoreMHz), reading("%.0f", f.MemoryMHz)})
-		}
-	}
-	if g.dropEmptyColumns(); g.rows == nil {
-		return nil
-	}
-	return g
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/llamaqual/llamaqual/bench/internal/evidence"
+	"github.com/llamaqual/llamaqual/bench/internal/judge/endurance"
 	"github.com/llamaqual/llamaqual/results"
 )
 
@@ -30,7 +31,7 @@ func (h *hearing) gap() string {
 	case h.rules.SliceOnly, h.rules.Alone && h.Sweep != nil:
 		return ""
 	case h.Record.Soak != nil && !h.Record.Soak.Done:
-		return "the soak ended after " + clock(h.Record.Soak.Seconds) + " of its " + clock(h.Record.Soak.Planned)
+		return "the soak ended after " + endurance.Clock(h.Record.Soak.Seconds) + " of its " + endurance.Clock(h.Record.Soak.Planned)
 	case h.Record.Soak != nil && (h.Record.Soak.Passes == 0 || h.Record.Soak.Spread == nil):
 		return "none of its answers was repeated"
 	case h.Own() == nil || h.Record.Soak == nil && h.Own().Requests == 0 || !accountedFor(h.Cell):

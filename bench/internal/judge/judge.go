@@ -11,6 +11,7 @@ import (
 	"slices"
 
 	"github.com/llamaqual/llamaqual/bench/internal/evidence"
+	"github.com/llamaqual/llamaqual/bench/internal/judge/endurance"
 	"github.com/llamaqual/llamaqual/results"
 )
 
@@ -79,6 +80,20 @@ func hear(e *evidence.Cell, r Rules, p Peers) *hearing {
 	h.weighHardware()
 	h.noteUncompared()
 	return h
+}
+
+func (h *hearing) weighSoak() {
+	if h.Record.Soak == nil {
+		return
+	}
+	ruling := endurance.Weigh(*h.Record.Soak, h.rules.Endurance())
+	h.add(ruling.Findings...)
+	for _, note := range ruling.Notes {
+		h.note("%s", note)
+	}
+	if h.result.Soak = ruling.Soak; ruling.Soak.Stopped != "" && !failed(h.result.Findings) {
+		h.find(results.Error, "stopped", "the load was stopped after %s, as %s", endurance.Clock(ruling.Soak.Seconds), ruling.Soak.Stopped)
+	}
 }
 
 // Probe returns the findings of the probe that a build runs before its cells.

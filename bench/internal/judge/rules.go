@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/llamaqual/llamaqual/bench/internal/judge/endurance"
 	"github.com/llamaqual/llamaqual/engine/probe"
 	"github.com/llamaqual/llamaqual/matrix"
 	"github.com/llamaqual/llamaqual/results"
@@ -61,6 +62,11 @@ func RulesFor(plan *matrix.Matrix, c matrix.Cell, warmUp bool, began time.Time) 
 		}
 	}
 	return r
+}
+
+// Endurance returns those of the rules that a soak needs.
+func (r Rules) Endurance() endurance.Rules {
+	return endurance.Rules{Exact: r.Answer == Exact, GPUCores: r.GPUCores}
 }
 
 // OneOff returns the rules for a probe or a trial in the cell's place, of which nothing is due but what it asks.

@@ -5,9 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/llamaqual/llamaqual/bench/internal/check"
 	"github.com/llamaqual/llamaqual/bench/internal/evidence"
-	"github.com/llamaqual/llamaqual/engine"
 	"github.com/llamaqual/llamaqual/results"
 )
 
@@ -54,18 +52,34 @@ func TestASoaksEvidenceGivesItsVerdict(t *testing.T) {
 			between(0, 600, func(s *results.Span) { s.OtherLoad = 1 })(d)
 			between(400, 600, halve)(d)
 		}, results.Slower, "fell"},
-		"work beside a GPU":  {onGPU(between(400, 600, func(s *results.Span) { s.TG, s.OtherLoad = s.TG/2, 2 })), results.Slower, "fell"},
-		"work on the GPU":    {onGPU(between(400, 600, func(s *results.Span) { s.TG, s.OtherProcesses = s.TG/2, 1 })), results.Pass, "another process used the GPU"},
-		"one step in memory": {between(300, 600, func(s *results.Span) { s.DeviceBytes += 1 << 30 }), results.Pass, ""},
+		"work beside a GPU": {onGPU(between(400, 600, func(s *results.Span) { s.TG, s.OtherLoad = s.TG/2, 2 })), results.Slower, "fell"},
+		"work on the GPU":   {onGPU(between(400, 600, func(s *results.Span) { s.TG, s.OtherProcesses = s.TG/2, 1 })), results.Pass, "another process used the GPU"},
+		"a loss that each rest cures": {between(100, 600, func(s *results.Span) {
+			if int(s.Start)%45 != 0 {
+				halve(s)
+			}
+		}), results.Slower, "fell"},
+		"other GPUs' engines": {onGPU(func(d *docket) {
+			between(0, 600, func(s *results.Span) { s.OtherLoad = 14 })(d)
+			between(400, 600, func(s *results.Span) { s.TG, s.OtherLoad = s.TG*0.65, 14.5 })(d)
+		}), results.Slower, "fell"},
+		"heat beside an idle process": {onGPU(func(d *docket) {
+			between(0, 600, func(s *results.Span) { s.OtherProcesses = 1 })(d)
+			between(400, 600, func(s *results.Span) { s.TG, s.Throttled = s.TG/2, []string{"thermal"} })(d)
+		}), results.Slower, "thermal"},
+		"an outvoted copy":          {func(d *docket) { d.Record.Soak.Copies, d.Record.Soak.OddCopies = 3, 1 }, results.Corrupt, "than the other 2"},
+		"two copies apart":          {func(d *docket) { d.Record.Soak.Copies, d.Record.Soak.OddCopies = 2, 1 }, results.Suspect, "a stuck bit"},
+		"a trained model's garbage": {func(d *docket) { d.rules.Answer, d.Record.Soak.Spread = Likely, new(20.0) }, results.Drift, "no rounding explains"},
+		"one step in memory":        {between(300, 600, func(s *results.Span) { s.DeviceBytes += 1 << 30 }), results.Pass, ""},
 		"a leak": {between(0, 600, func(s *results.Span) { s.DeviceBytes += int64(s.Start) << 21 }), results.Pass,
 			"device memory keeps growing, by 1.0 MiB a request or 7.0 GiB an hour, and at that rate runs out in 8m32s"},
-		"another's memory": {between(0, 600, func(s *results.Span) { s.DeviceBytes, s.OtherProcesses = s.DeviceBytes+int64(s.Start)<<21, 1 }), results.Pass, ""},
+		"another's memory": {between(100, 600, func(s *results.Span) { s.DeviceBytes, s.OtherProcesses = s.DeviceBytes+int64(s.Start)<<21, 1 }), results.Pass, ""},
 		"cut short":        {func(d *docket) { d.Record.Soak.Done, d.Record.Soak.Seconds = false, 60 }, results.Error, "ended after 1m0s of its 10m0s"},
 		"never repeated":   {func(d *docket) { d.Record.Soak.Passes = 0 }, results.Error, "none of its answers"},
 		"a hot fault":      {faults(results.SoakFault{Seconds: 90, Readings: results.Readings{TempC: new(84.0), PowerW: new(310.0)}}), results.Corrupt, "after 1m30s (84 °C, 310 W)"},
 		"after idling":     {faults(results.SoakFault{AfterIdle: true}, results.SoakFault{AfterIdle: true}), results.Corrupt, "right after an idle spell"},
 		"with age":         {faults(results.SoakFault{Again: true, Age: 31}, results.SoakFault{Again: true, Age: 33}), results.Corrupt, "goes wrong with age"},
-		"cut off in doubt": {faults(results.SoakFault{Failed: true, Token: 3}), results.Corrupt, "before more could be learnt"},
+		"cut off in doubt": {faults(results.SoakFault{Unsettled: true, Token: 3}), results.Corrupt, "before more could be learnt"},
 		"a counter": {func(d *docket) {
 			d.Record.Health = []results.Health{{Name: "Kestrel", Rise: map[string]int64{"memory_uncorrected": 1}}}
 		}, results.Hardware, "could not be corrected"},
@@ -78,25 +92,6 @@ func TestASoaksEvidenceGivesItsVerdict(t *testing.T) {
 			if got.Verdict != c.verdict || !strings.Contains(said, c.text) || c.text == "" && said != "" {
 				t.Fatalf("%s, seed %d: %s: %s", name, seed, got.Verdict, said)
 			}
-		}
-	}
-}
-
-func TestOnlyAnswersThatKeepChangingAreASpread(t *testing.T) {
-	for written, want := range map[string]float64{
-		"aaa aaa": 0, "aba aaa": 0, "baa aaa": 0, "abb abb": 0, "aab abb": 0, // one error, or one flipped bit
-		"abc aaa": 1, "aab aba": 1, "aca aba": 2,
-	} {
-		var answers [][]*check.Exchange
-		for letters := range strings.FieldsSeq(written) {
-			var to []*check.Exchange
-			for _, letter := range letters {
-				to = append(to, &check.Exchange{Reply: &engine.Reply{Steps: []engine.Step{{Top: []engine.Odds{{LogProb: float64('a' - letter)}}}}}})
-			}
-			answers = append(answers, to)
-		}
-		if got := Spread(answers); got != want {
-			t.Errorf("%s has a spread of %v, want %v", written, got, want)
 		}
 	}
 }

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/llamaqual/llamaqual/bench/internal/check"
-	"github.com/llamaqual/llamaqual/bench/internal/judge"
+	"github.com/llamaqual/llamaqual/bench/internal/judge/endurance"
 	"github.com/llamaqual/llamaqual/bench/internal/target"
 	"github.com/llamaqual/llamaqual/results"
 )
@@ -24,9 +24,11 @@ func (l *lane) sound(ctx context.Context, u *unit, d *drill) (*check.Exchange, e
 	defer func() { l.rested = false }()
 	x, err := l.ask(ctx, u, d)
 	switch {
+	case outOfMemory(err) && !l.meter.running() && u != l.heavy[0]:
+		return nil, errFull // A backend takes some of its memory only with the first request.
 	case err != nil:
 		return nil, l.fail(u, l.describe(u, d, nil), err)
-	case judge.Strays(x, d.first, u.limit):
+	case endurance.Strays(x, d.first, u.limit):
 		return l.examine(ctx, u, d, x)
 	}
 	d.confirmed = d.first != nil
@@ -38,7 +40,9 @@ func (l *lane) ask(ctx context.Context, u *unit, d *drill) (*check.Exchange, err
 	if err := u.Ask(ctx, x); err != nil {
 		return nil, err
 	}
-	l.meter.count(x.Reply, u != l.light, d == u.drills[prompt])
+	if l.meter.count(x.Reply); u != l.light {
+		l.meter.time(u, x.Reply, d == u.drills[prompt])
+	}
 	return x, nil
 }
 
@@ -55,7 +59,7 @@ func (l *lane) examine(ctx context.Context, u *unit, d *drill, wrong *check.Exch
 	if err != nil {
 		return nil, l.fail(u, fault, err)
 	}
-	if !right && d.first != nil && !d.confirmed && !judge.Strays(x, wrong, u.limit) {
+	if !right && d.first != nil && !d.confirmed && !endurance.Strays(x, wrong, u.limit) {
 		// Two processes agree against an answer that came only once, so that was the wrong one.
 		fault.Again, fault.AfterReload, fault.Excerpt, fault.Expected = false, false, fault.Expected, fault.Excerpt
 		d.first, right = x, true
@@ -75,7 +79,7 @@ func (l *lane) examine(ctx context.Context, u *unit, d *drill, wrong *check.Exch
 func (l *lane) retry(ctx context.Context, u *unit, d *drill) (x *check.Exchange, right bool, err error) {
 	for i := 0; i < tries && err == nil && !right; i++ {
 		if x, err = l.ask(ctx, u, d); err == nil {
-			right = !judge.Strays(x, d.first, u.limit)
+			right = !endurance.Strays(x, d.first, u.limit)
 		}
 	}
 	return x, right, err
@@ -84,7 +88,7 @@ func (l *lane) retry(ctx context.Context, u *unit, d *drill) (x *check.Exchange,
 // describe notes the moment of a fault, and how its answer differs if it had one.
 func (l *lane) describe(u *unit, d *drill, x *check.Exchange) results.SoakFault {
 	f := results.SoakFault{Time: time.Now().UTC(), Seconds: l.meter.elapsed().Seconds(), Age: u.Load().Seconds, Model: u.of.Model.Name,
-		Request: d.blank.Name, AfterIdle: l.rested, NeverRight: !l.meter.running(), Readings: l.meter.readings()}
+		Request: d.blank.Name, AfterIdle: l.rested, NeverRight: !l.meter.running() && (u == l.light || u == l.heavy[0]), Readings: l.meter.readings()}
 	if x == nil {
 		return f
 	}
@@ -103,7 +107,7 @@ func (l *lane) describe(u *unit, d *drill, x *check.Exchange) results.SoakFault 
 
 // fail puts on record that a request got no answer. A wrong answer before it is kept, even if the cause is an interruption.
 func (l *lane) fail(u *unit, fault results.SoakFault, err error) error {
-	if fault.Failed = true; fault.Token > 0 || target.AsFailure(err) != nil {
+	if fault.Unsettled = true; fault.Token > 0 || target.AsFailure(err) != nil {
 		l.record(fault)
 	}
 	if target.AsFailure(err) == nil {

@@ -2,6 +2,7 @@ package soak
 
 import (
 	"context"
+	"maps"
 	"os"
 	"slices"
 	"time"
@@ -30,10 +31,17 @@ type meter struct {
 	clock func() time.Duration
 	apart time.Duration
 	span  results.Span
+	// pp and tg hold each copy's best speed in the span, since a hitch slows some requests and a worn device all.
+	// The slowest copy counts, as a driver may evict just one.
+	pp, tg map[*unit]float64
 
 	audit   *devices.Audit
 	gpus    []devices.GPU
 	sensors Sensors
+	// sensed is how far into the soak a temperature was last read.
+	sensed float64
+	// contained is set if the driver lists our engines under other ids, as in a container.
+	contained bool
 	// busy and used hold the processors' time at the last turn: the whole machine's, and that of each process of ours.
 	busy float64
 	used map[int]float64
@@ -43,7 +51,8 @@ type meter struct {
 }
 
 func newMeter(c *target.Cell, halt context.CancelCauseFunc) *meter {
-	return &meter{cell: c, soak: c.Seen.Record.Soak, halt: halt, audit: devices.StartAudit(c.Set.Machine.Devices)}
+	return &meter{cell: c, soak: c.Seen.Record.Soak, halt: halt, pp: map[*unit]float64{}, tg: map[*unit]float64{},
+		contained: !devices.SeesHostIDs(), audit: devices.StartAudit(c.Set.Machine.Devices)}
 }
 
 func (m *meter) start(clock func() time.Duration) {
@@ -66,22 +75,33 @@ func (m *meter) aside() func() {
 	return func() { m.apart += m.elapsed() - from }
 }
 
-// count takes in a reply. A span's speed is its best request's, since a hitch slows some requests and a worn device all.
-func (m *meter) count(r *engine.Reply, heavy, isPrompt bool) {
+func (m *meter) count(r *engine.Reply) {
 	s := m.soak
-	s.Requests, s.Tokens, s.PromptTokens = s.Requests+1, s.Tokens+r.Generated, s.PromptTokens+r.Read
+	if s.Requests, s.Tokens, s.PromptTokens = s.Requests+1, s.Tokens+r.Generated, s.PromptTokens+r.Read; m.running() {
+		m.span.Requests++
+		s.Busy += (r.ReadMS + r.GenerateMS) / 1000
+	}
+}
+
+// time takes the speed of a reply from a copy of the cell's model.
+func (m *meter) time(u *unit, r *engine.Reply, isPrompt bool) {
 	if !m.running() {
 		return
 	}
-	m.span.Requests++
-	if s.Busy += (r.ReadMS + r.GenerateMS) / 1000; !heavy {
-		return
-	}
 	if m.tokens += r.Read + r.Generated; isPrompt && r.ReadMS > 0 {
-		m.span.PP = max(m.span.PP, 1000*float64(r.Read)/r.ReadMS)
+		m.pp[u] = max(m.pp[u], 1000*float64(r.Read)/r.ReadMS)
 	} else if !isPrompt && r.GenerateMS > 0 {
-		m.span.TG = max(m.span.TG, 1000*float64(r.Generated-1)/r.GenerateMS)
+		m.tg[u] = max(m.tg[u], 1000*float64(r.Generated-1)/r.GenerateMS)
 	}
+}
+
+// slowest returns the least of the speeds, or 0, and forgets them.
+func slowest(speeds map[*unit]float64) float64 {
+	defer clear(speeds)
+	if len(speeds) == 0 {
+		return 0
+	}
+	return slices.Min(slices.Collect(maps.Values(speeds)))
 }
 
 // turn ends the span if it is long enough, and reports whether it was.
@@ -103,7 +123,7 @@ func (m *meter) turn(pids []int) bool {
 func (m *meter) endSpan(pids []int) {
 	s, now := m.span, m.elapsed()
 	s.Seconds, s.HostFree = now.Seconds()-s.Start, devices.AvailableBytes()
-	s.OtherLoad = max(0, m.otherLoad(pids)/s.Seconds)
+	s.PP, s.TG, s.OtherLoad = slowest(m.pp), slowest(m.tg), max(0, m.otherLoad(pids)/s.Seconds)
 	for _, pid := range pids {
 		s.HostBytes += devices.ResidentBytes(pid)
 	}

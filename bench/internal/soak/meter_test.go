@@ -42,14 +42,16 @@ func storeADay(t testing.TB) (dir string) {
 	}
 	defer store.Close()
 	c, now := plannedCell(24*3600), time.Duration(0)
-	l := &lane{cell: c, soak: c.Seen.Record.Soak, meter: newMeter(c, func(error) {}), Round: Round{Show: func(*target.Cell) {}, Save: func(c *target.Cell) error {
+	l := &lane{rig: rig{cell: c, soak: c.Seen.Record.Soak, meter: newMeter(c, func(error) {}), Round: Round{Show: func(*target.Cell) {}, Save: func(c *target.Cell) error {
 		return store.Append(judge.Cell(c.Seen, c.Rules, judge.Peers{}))
-	}}}
+	}}}}
 	l.meter.sensors = steadyCard{MeanPowerW: new(250.0), PeakTempC: new(71.0), MeanCoreMHz: new(2505.123), MeanMemoryMHz: new(10501.456), PeakMemoryBytes: new(int64(20e9))}
 	l.meter.start(func() time.Duration { return now })
 	for n := 1; now < 24*time.Hour && err == nil; n++ {
 		now += 10 * time.Second
-		if l.meter.count(&engine.Reply{Read: 4900, ReadMS: 5000 + float64(n%7), Generated: 100, GenerateMS: 5000}, true, n%2 == 0); n%360 == 0 {
+		reply := &engine.Reply{Read: 4900, ReadMS: 5000 + float64(n%7), Generated: 100, GenerateMS: 5000}
+		l.meter.count(reply)
+		if l.meter.time(nil, reply, n%2 == 0); n%360 == 0 {
 			l.record(results.SoakFault{Seconds: now.Seconds(), Token: 1, Readings: l.meter.readings()})
 		}
 		err = l.tick(false)
@@ -103,12 +105,23 @@ func TestTheCardsOwnLimitHoldsUnlessAnotherIsGiven(t *testing.T) {
 }
 
 func TestOurOwnEnginesAreNoOtherProcesses(t *testing.T) {
-	for want, lists := range [][][]int{{nil, {7}, {7, 8}, {107, 108}}, {{7, 8, 9}, {7, 9}, {107, 108, 109}}} {
+	for want, lists := range [][][]int{{nil, {7}, {7, 8}, {107, 108}}, {{7, 8, 9}, {7, 9}, {107, 108, 109}, {9}}} {
 		for _, listed := range lists {
 			var span results.Span
-			if (&meter{cell: plannedCell(60), sensors: steadyCard{OtherProcesses: listed}}).readGPUs(&span, []int{7, 8}); span.OtherProcesses != want {
+			if (&meter{cell: plannedCell(60), contained: len(listed) > 0 && listed[0] > 100, sensors: steadyCard{OtherProcesses: listed}}).readGPUs(&span, []int{7, 8}); span.OtherProcesses != want {
 				t.Errorf("%v has %d others, want %d", listed, span.OtherProcesses, want)
 			}
+		}
+	}
+}
+
+func TestALimitThatNoSensorKeepsStopsTheLoad(t *testing.T) {
+	c, halted := plannedCell(60), false
+	c.Set.Matrix.Plan.Soak.MaxTemperature = 80
+	m := &meter{cell: c, halt: func(error) { halted = true }, sensors: steadyCard{}}
+	for _, start := range []float64{0, 2 * blindSeconds} {
+		if m.readGPUs(&results.Span{Start: start, Seconds: 1}, nil); halted != (start > 0) {
+			t.Errorf("after %v s, halted is %v", start, halted)
 		}
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/llamaqual/llamaqual/bench/internal/instance"
 	"github.com/llamaqual/llamaqual/bench/internal/target"
 	"github.com/llamaqual/llamaqual/engine/awake"
+	"github.com/llamaqual/llamaqual/matrix"
 	"github.com/llamaqual/llamaqual/results"
 )
 
@@ -46,6 +47,10 @@ func devicesOf(c *target.Cell) (used []results.Device) {
 // Overlap reports whether two cells may have a device in common.
 func Overlap(a, b *target.Cell) bool {
 	backend := func(d results.Device) string { return strings.TrimRight(d.Name, "0123456789") }
+	// Where each sees one CUDA card alone, both call it CUDA0.
+	if x, y := a.Build.Env[matrix.CUDAVisible], b.Build.Env[matrix.CUDAVisible]; x != y && x != "" && y != "" && !strings.Contains(x+y, ",") {
+		return false
+	}
 	return slices.ContainsFunc(devicesOf(a), func(x results.Device) bool {
 		return slices.ContainsFunc(devicesOf(b), func(y results.Device) bool {
 			if x.PCI != "" && y.PCI != "" || x.Name == "CPU" || y.Name == "CPU" {
@@ -81,7 +86,7 @@ func (r Round) Run(ctx context.Context, cells []*target.Cell) error {
 	errs := make([]error, len(cells))
 	for i, c := range cells {
 		all.Go(func() {
-			l := &lane{Round: r, cell: c, soak: c.Seen.Record.Soak, halt: halt}
+			l := &lane{rig: rig{Round: r, cell: c, soak: c.Seen.Record.Soak, halt: halt}}
 			err := l.load(ctx)
 			if loading.Done(); err == nil {
 				l.meter.start(start().Elapsed)

@@ -18,12 +18,20 @@ type Sensors interface {
 	Stop() devices.Usage
 }
 
+// blindSeconds is how long a limit on temperature may go unwatched.
+const blindSeconds = 10
+
 // Watch starts reading GPUs. A test puts a card of its own here.
 var Watch = func(gpus []devices.GPU) Sensors { return devices.Watch(gpus, 0) }
 
 // watch reads the GPUs, and stops the whole round as soon as one is too hot, even in the middle of a request.
 func (m *meter) watch(ctx context.Context, gpus []devices.GPU) {
-	m.gpus, m.sensors = gpus, Watch(gpus)
+	m.gpus, m.sensors, m.soak.MaxTempC = gpus, Watch(gpus), m.given()
+	for _, g := range gpus {
+		if m.given() == 0 && g.MaxTempC > 0 {
+			m.soak.MaxTempC = min(cmp.Or(m.soak.MaxTempC, g.MaxTempC), g.MaxTempC)
+		}
+	}
 	go func() {
 		for tick := time.Tick(100 * time.Millisecond); ctx.Err() == nil; <-tick {
 			m.guard(m.sensors.Peek())
@@ -31,9 +39,12 @@ func (m *meter) watch(ctx context.Context, gpus []devices.GPU) {
 	}()
 }
 
+// given returns the user's limit on temperature, or 0.
+func (m *meter) given() float64 { return m.cell.Set.Matrix.Plan.Soak.MaxTemperature }
+
 func (m *meter) guard(u devices.Usage) {
 	for _, g := range u.GPUs {
-		if limit := cmp.Or(m.cell.Set.Matrix.Plan.Soak.MaxTemperature, m.gpu(g.PCI).MaxTempC); limit > 0 && g.PeakTempC != nil && *g.PeakTempC >= limit {
+		if limit := cmp.Or(m.given(), m.gpu(g.PCI).MaxTempC); limit > 0 && g.PeakTempC != nil && *g.PeakTempC >= limit {
 			m.halt(Halt(fmt.Sprintf("%s reached %.0f °C, and the limit is %g", g.Name, *g.PeakTempC, limit)))
 		}
 	}
@@ -79,13 +90,18 @@ func (m *meter) readGPUs(s *results.Span, pids []int) {
 	if s.Readings = combine(u); s.PowerW != nil {
 		m.joules, m.metered = m.joules+*s.PowerW*s.Seconds, m.metered+s.Seconds
 	}
+	if s.TempC != nil {
+		m.sensed = s.End()
+	} else if m.given() > 0 && s.End() > m.sensed+blindSeconds {
+		m.halt(Halt("no temperature could be read, so --max-temperature could not be kept"))
+	}
 	for _, g := range u.GPUs {
 		if g.PeakMemoryBytes != nil {
 			s.DeviceBytes, s.DeviceFree = s.DeviceBytes+*g.PeakMemoryBytes, s.DeviceFree+max(0, m.gpu(g.PCI).MemoryBytes-*g.PeakMemoryBytes)
 		}
 		others := len(slices.DeleteFunc(slices.Clone(g.OtherProcesses), func(pid int) bool { return slices.Contains(pids, pid) }))
-		if others == len(g.OtherProcesses) {
-			others -= len(pids) // In a container, the driver lists our engines under other ids.
+		if m.contained && others == len(g.OtherProcesses) {
+			others -= len(pids)
 		}
 		s.OtherProcesses = max(s.OtherProcesses, others)
 	}

@@ -22,6 +22,8 @@ type Room struct {
 	Free int64
 	// Shared is set if that memory is the host's, and Software if the processor does its work too.
 	Shared, Software bool
+	// Own is what the firmware has set aside for such a device, beyond the host's memory.
+	Own int64
 }
 
 const (
@@ -88,7 +90,8 @@ func (a Amount) budget(r Room, sharers, available, cores int64) budget {
 		b.all = cmp.Or(free, math.MaxInt64)
 	}
 	if r.Shared && !r.Software && r.Free > 0 {
-		b.all = min(b.all, int64(cmp.Or(a.share, gpuShare)*float64(r.Free)))
+		part := cmp.Or(a.share, gpuShare)
+		b.all = min(min(b.all, r.Free)+int64(part*float64(r.Own)), int64(part*float64(r.Free)))
 	}
 	return b
 }

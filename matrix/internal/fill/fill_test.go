@@ -46,6 +46,7 @@ func TestDevicesThatUseTheHostsMemoryShareOneBudget(t *testing.T) {
 		{"", map[string]Room{"a": soft("CPU")}, 4*gib - mib, 4 * gib},
 		{"", map[string]Room{"a": apu}, 26 * gib, 32 * gib},
 		{"", map[string]Room{"a": apu, "b": soft("CPU")}, 12 * gib, 18 * gib},
+		{"", map[string]Room{"a": {Name: "Vulkan0", Free: 110 * gib, Own: 96 * gib, Shared: true}}, 84 * gib, 99 * gib},
 		{"90%", map[string]Room{"a": apu}, 48 * gib, 58 * gib},
 		{" 256 mib", map[string]Room{"a": soft("Vulkan0"), "b": soft("Vulkan1")}, 256 * mib, 256 * mib},
 		{"4GiB", map[string]Room{"a": {Name: "CUDA0", Free: 8 * gib}, "b": {Name: "GPUOpenCL"}}, 8*gib - mib, 8 * gib},

@@ -1,4 +1,4 @@
-package judge
+package endurance
 
 import (
 	"cmp"
@@ -31,8 +31,15 @@ const (
 	leastLeak = 16 << 20
 )
 
-func (h *hearing) weighDecay(s *results.Soak) {
-	for _, metric := range Metrics {
+func (h *Ruling) weighDecay(s *results.Soak) {
+	for _, x := range s.Spans {
+		for _, reason := range x.Throttled {
+			if unusual(reason) {
+				h.note("the GPU was throttled (%s)", reason)
+			}
+		}
+	}
+	for _, metric := range []string{"pp", "tg"} {
 		spans := slices.DeleteFunc(slices.Clone(s.Spans), func(x results.Span) bool { return x.Speed(metric) == 0 })
 		speed := func(x results.Span) float64 { return x.Speed(metric) }
 		n := 2
@@ -49,7 +56,7 @@ func (h *hearing) weighDecay(s *results.Soak) {
 		for _, slow := range slowRuns(spans[n:], s.Planned, func(x results.Span) bool { return speed(x) < (1-decayLimit)*start }) {
 			loss := 1 - middle(slow, speed)/start
 			text := fmt.Sprintf("%s fell by %.0f%%, from %.4g to %.4g tokens a second, after %s and for %s", results.SpeedName(metric), 100*loss,
-				start, middle(slow, speed), clock(slow[0].Start), clock(slow[len(slow)-1].End()-slow[0].Start))
+				start, middle(slow, speed), Clock(slow[0].Start), Clock(slow[len(slow)-1].End()-slow[0].Start))
 			if other := h.otherWork(spans[:n], slow, loss); other != "" {
 				h.note("%s, while %s", text, other)
 			} else {
@@ -70,37 +77,43 @@ func middle(spans []results.Span, of func(results.Span) float64) float64 {
 	return values[(len(values)-1)/2]
 }
 
-// slowRuns returns the runs of slow spans that lasted.
+// slowRuns returns the runs of slow spans that lasted. Each span goes by most of the five around it, as a hot card is quick again after each rest.
 func slowRuns(spans []results.Span, planned float64, slow func(results.Span) bool) (runs [][]results.Span) {
-	for len(spans) > 0 {
-		n := 0
-		for n < len(spans) && slow(spans[n]) {
-			n++
+	mostlySlow := func(i int) bool {
+		around := spans[max(0, i-2):min(len(spans), i+3)]
+		return 2*len(slices.DeleteFunc(slices.Clone(around), slow)) < len(around)
+	}
+	for from, to := 0, 0; from < len(spans); from = to + 1 {
+		for to = from; to < len(spans) && mostlySlow(to); {
+			to++
 		}
-		if n >= lossSpans {
-			if lasted := spans[n-1].End() - spans[0].Start; lasted >= longLoss || n == len(spans) && lasted >= max(briefLoss, planned/5) {
-				runs = append(runs, spans[:n])
+		if to-from >= lossSpans {
+			if lasted := spans[to-1].End() - spans[from].Start; lasted >= longLoss || to == len(spans) && lasted >= max(briefLoss, planned/5) {
+				runs = append(runs, spans[from:to])
 			}
 		}
-		spans = spans[max(1, n):]
 	}
 	return runs
 }
 
 // otherWork says what else ran on the device and explains a loss, or returns "".
-func (h *hearing) otherWork(start, slow []results.Span, loss float64) string {
-	load := func(x results.Span) float64 { return x.OtherLoad }
-	then, now := middle(start, load), middle(slow, load)
-	switch {
-	case middle(slow, func(x results.Span) float64 { return float64(x.OtherProcesses) }) > 0:
+func (h *Ruling) otherWork(start, slow []results.Span, loss float64) string {
+	load, processes := func(x results.Span) float64 { return x.OtherLoad }, func(x results.Span) float64 { return float64(x.OtherProcesses) }
+	then, now, cores := middle(start, load), middle(slow, load), float64(h.GPUCores)
+	hot := slices.ContainsFunc(slow, func(x results.Span) bool { return slices.ContainsFunc(x.Throttled, unusual) })
+	switch sharers := middle(slow, processes); {
+	case sharers > middle(start, processes), sharers > 0 && !hot:
 		return "another process used the GPU"
-	case h.rules.GPUCores > 0 && now < 0.75*float64(h.rules.GPUCores):
-		return "" // A GPU needs only one core that is free.
+	case cores > 0 && (now < 0.75*cores || now < then+cores/4):
+		return "" // A GPU needs only one core that is free, and the engines of the other GPUs were there from the start.
 	case now >= then+busyCores, now >= busyCores && loss < unevenLoss:
 		return fmt.Sprintf("other programs kept %.1f of the processors busy", now)
 	}
 	return ""
 }
+
+// unusual reports whether a reason for throttling is worth telling. Most cards run at their power limit.
+func unusual(reason string) bool { return reason != "power limit" }
 
 func throttling(spans []results.Span) string {
 	var reasons []string
@@ -113,7 +126,7 @@ func throttling(spans []results.Span) string {
 	return "; the GPU was throttled (" + strings.Join(slices.Compact(slices.Sorted(slices.Values(reasons))), ", ") + ")"
 }
 
-func (h *hearing) weighLeaks(s *results.Soak) {
+func (h *Ruling) weighLeaks(s *results.Soak) {
 	// A reload starts an engine's memory afresh, and so does the soak's own start.
 	spans := s.Spans
 	for i, x := range s.Spans {
@@ -126,21 +139,13 @@ func (h *hearing) weighLeaks(s *results.Soak) {
 	}
 	last := spans[len(spans)-1]
 	h.weighLeak(s, "host", last.HostFree, spans, func(x results.Span) int64 { return x.HostBytes })
-	if !slices.ContainsFunc(spans, func(x results.Span) bool { return x.OtherProcesses > 0 }) {
+	if !slices.ContainsFunc(spans, func(x results.Span) bool { return x.OtherProcesses != last.OtherProcesses }) {
 		h.weighLeak(s, "device", last.DeviceFree, spans, func(x results.Span) int64 { return x.DeviceBytes })
-	}
-	// A power limit is how most cards run.
-	for _, x := range s.Spans {
-		for _, reason := range x.Throttled {
-			if reason != "power limit" {
-				h.note("the GPU was throttled (%s)", reason)
-			}
-		}
 	}
 }
 
 // weighLeak cuts the time into five parts, and leaves out the first. The least in use must rise from each of the others to the next.
-func (h *hearing) weighLeak(s *results.Soak, memory string, free int64, spans []results.Span, used func(results.Span) int64) {
+func (h *Ruling) weighLeak(s *results.Soak, memory string, free int64, spans []results.Span, used func(results.Span) int64) {
 	const parts = 5
 	from, length := spans[0].Start, (spans[len(spans)-1].End()-spans[0].Start)/parts
 	var least []results.Span
@@ -169,7 +174,7 @@ func (h *hearing) weighLeak(s *results.Soak, memory string, free int64, spans []
 	leak := results.Leak{Memory: memory, BytesAnHour: rate * 3600, BytesARequest: grown / float64(max(1, requests)), SecondsToLimit: float64(free) / rate}
 	text := fmt.Sprintf("a leak: %s memory keeps growing, by %s a request or %s an hour", memory, humanize.IBytes(uint64(leak.BytesARequest)), humanize.IBytes(uint64(leak.BytesAnHour)))
 	if s.Leaks = append(s.Leaks, leak); free > 0 {
-		text += ", and at that rate runs out in " + clock(leak.SecondsToLimit)
+		text += ", and at that rate runs out in " + Clock(leak.SecondsToLimit)
 	}
 	h.note("%s", text)
 }

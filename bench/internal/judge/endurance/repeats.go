@@ -1,4 +1,4 @@
-package judge
+package endurance
 
 import (
 	"slices"
@@ -13,7 +13,14 @@ const (
 	spreadTimes = 6
 	// The least limits allow for a change too small to see that now and then flips a rounding, and then grows.
 	leastBuiltinLimit, leastTrainedLimit = 0.05, 0.5
+	// No rounding explains more than these.
+	mostBuiltinSpread, mostTrainedSpread = 0.25, 5
 )
+
+// Varies reports whether any of the answers to one request differ.
+func Varies(answers []*check.Exchange) bool {
+	return slices.ContainsFunc(answers, func(x *check.Exchange) bool { return check.Changed(answers[0].Reply, x.Reply).Token > 0 })
+}
 
 // Spread returns how far an engine's answers to each of its requests lie apart, or 0 if it repeats itself exactly.
 // Sums in no fixed order change most answers. One answer that stands out, or one lasting change, is a fault and no spread.
@@ -45,10 +52,10 @@ func RepeatLimit(spread float64, r Rules) float64 {
 	switch {
 	case spread == 0:
 		return 0
-	case r.Answer == Exact:
+	case r.Exact:
 		return max(spreadTimes*spread, leastBuiltinLimit)
 	}
-	return max(spreadTimes*spread, leastTrainedLimit)
+	return min(max(spreadTimes*spread, leastTrainedLimit), 2*mostTrainedSpread)
 }
 
 // Strays reports whether a repeated exchange is wrong: by its known answer, or against the first, if there is one.

@@ -1,4 +1,5 @@
-package judge
+// Package endurance is the part of the judge that weighs a soak: its changed answers, its speed over time and its memory.
+package endurance
 
 import (
 	"fmt"
@@ -12,9 +13,10 @@ import (
 // meanings say what each kind of fault points to, the gravest first.
 var meanings = []struct{ kind, text string }{
 	{results.ColdStart, "it was wrong from a cold start, so look at the build or the driver, with selftest and triage"},
-	{results.LastingError, "it had been right, and stayed wrong after a reload, so the device or its driver is stuck; reset it, and soak it again"},
+	{results.LastingError, "the device had answered it rightly, and a reload did not cure it, so some of its memory is bad or its driver is stuck; reset it, and soak it again"},
 	{results.CorruptedMemory, "it stayed wrong until a reload cured it, which means corrupted memory"},
 	{results.PassingError, "it was right when asked again at once, which means a passing error"},
+	{results.ChangedAnswer, "the soak ended before more could be learnt"},
 }
 
 const (
@@ -24,11 +26,25 @@ const (
 	interimSpans = 32
 )
 
-func (h *hearing) weighSoak() {
-	if h.Record.Soak == nil {
-		return
-	}
-	s := *h.Record.Soak
+// Rules are what the judge knows of a soaked cell.
+type Rules struct {
+	// Exact is set if the model's answer is known by construction.
+	Exact bool
+	// GPUCores is the number of the machine's cores if the soak is on a hardware GPU, and else 0.
+	GPUCores int
+}
+
+// A Ruling is what follows from a soak's record. Its Soak has the kinds of the faults, and the leaks.
+type Ruling struct {
+	Rules
+	Soak     *results.Soak
+	Findings []results.Finding
+	Notes    []string
+}
+
+// Weigh judges a soak, finished or not.
+func Weigh(s results.Soak, r Rules) Ruling {
+	h := Ruling{Rules: r, Soak: &s}
 	s.Faults = slices.Clone(s.Faults)
 	for i := range s.Faults {
 		s.Faults[i].Kind = kindOf(s.Faults[i])
@@ -37,18 +53,26 @@ func (h *hearing) weighSoak() {
 	h.weighSpread(&s)
 	h.weighDecay(&s)
 	h.weighLeaks(&s)
-	if s.Stopped != "" && !failed(h.result.Findings) {
-		h.find(results.Error, "stopped", "the load was stopped after %s, as %s", clock(s.Seconds), s.Stopped)
-	}
-	if h.result.Soak = &s; !s.Done && s.Stopped == "" {
+	if !s.Done && s.Stopped == "" {
 		s.Spans = results.Thin(s.Spans, interimSpans)
 	}
+	return h
+}
+
+func (h *Ruling) find(verdict results.Verdict, check, format string, args ...any) {
+	h.Findings = append(h.Findings, results.Finding{Check: check, Verdict: verdict, Detail: fmt.Sprintf(format, args...)})
+}
+
+func (h *Ruling) note(format string, args ...any) {
+	h.Notes = append(h.Notes, fmt.Sprintf(format, args...))
 }
 
 func kindOf(f results.SoakFault) string {
 	switch {
-	case f.Failed:
+	case f.Unsettled && f.Token == 0:
 		return results.EngineFailure
+	case f.Unsettled:
+		return results.ChangedAnswer
 	case !f.Again:
 		return results.PassingError
 	case !f.AfterReload:
@@ -59,7 +83,7 @@ func kindOf(f results.SoakFault) string {
 	return results.LastingError
 }
 
-func (h *hearing) weighFaults(s *results.Soak) {
+func (h *Ruling) weighFaults(s *results.Soak) {
 	of := func(kind string) []results.SoakFault {
 		return slices.DeleteFunc(slices.Clone(s.Faults), func(f results.SoakFault) bool { return f.Kind != kind })
 	}
@@ -70,21 +94,18 @@ func (h *hearing) weighFaults(s *results.Soak) {
 		}
 		f := faults[0]
 		detail := fmt.Sprintf("%s, %s; %s%s", moment(f), whatChanged(f), meaning.text, recurrence(faults, s.Requests))
-		h.add(results.Finding{Check: f.Kind, Verdict: results.Corrupt, Detail: detail, Request: f.Request, Excerpt: f.Excerpt, Reference: f.Expected})
+		h.Findings = append(h.Findings, results.Finding{Check: f.Kind, Verdict: results.Corrupt, Detail: detail, Request: f.Request, Excerpt: f.Excerpt, Reference: f.Expected})
 		if f.Kind != results.ColdStart {
 			h.note(tellApart)
 		}
 	}
 	for _, f := range of(results.EngineFailure) {
-		if f.Token > 0 {
-			h.find(results.Corrupt, "changed-answer", "%s, %s, and the engine ended before more could be learnt", moment(f), whatChanged(f))
-		} else {
-			h.note("the engine failed %s", moment(f))
-		}
+		h.note("the engine failed %s", moment(f))
 	}
 }
 
-func clock(seconds float64) string {
+// Clock words a number of seconds.
+func Clock(seconds float64) string {
 	return time.Duration(seconds * float64(time.Second)).Round(time.Second).String()
 }
 
@@ -100,9 +121,9 @@ func moment(f results.SoakFault) string {
 		}
 	}
 	if read == nil {
-		return "after " + clock(f.Seconds)
+		return "after " + Clock(f.Seconds)
 	}
-	return fmt.Sprintf("after %s (%s)", clock(f.Seconds), strings.Join(read, ", "))
+	return fmt.Sprintf("after %s (%s)", Clock(f.Seconds), strings.Join(read, ", "))
 }
 
 func whatChanged(f results.SoakFault) string {
@@ -126,17 +147,20 @@ func recurrence(faults []results.SoakFault, requests int) string {
 	case !slices.ContainsFunc(faults, func(f results.SoakFault) bool { return !f.AfterIdle }):
 		return text + ", each time right after an idle spell, so look at power saving"
 	case faults[0].Kind == results.CorruptedMemory && slices.Min(ages) >= 0.7*slices.Max(ages):
-		return text + fmt.Sprintf(", each time in an engine that had been up for about %s, so it may be the engine that goes wrong with age", clock(slices.Min(ages)))
+		return text + fmt.Sprintf(", each time in an engine that had been up for about %s, so it may be the engine that goes wrong with age", Clock(slices.Min(ages)))
 	}
 	return text
 }
 
-func (h *hearing) weighSpread(s *results.Soak) {
+func (h *Ruling) weighSpread(s *results.Soak) {
 	switch {
-	case s.Disagree:
-		h.note("the copies of the model each repeat themselves, and differ from each other; a stuck bit does that, as can kernels that each process picks anew")
+	case s.OddCopies == 1 && s.Copies > 2:
+		h.find(results.Corrupt, "copies", "one copy of the model gives other log-probabilities than the other %d, from the start, which means bad memory", s.Copies-1)
+	case s.OddCopies > 0:
+		h.find(results.Suspect, "copies", "the copies of the model each repeat themselves, and differ from each other; "+
+			"a stuck bit does that, as can kernels that each process picks anew, so soak it again, and try another card")
 	case s.Spread == nil || *s.Spread == 0:
-	case h.rules.Answer == Exact && *s.Spread > probeWeightsLimit:
+	case h.Exact && *s.Spread > mostBuiltinSpread, *s.Spread > mostTrainedSpread:
 		h.find(results.Drift, "spread", "the log-probabilities of one request move by %.2g nats from one time to the next, which no rounding explains", *s.Spread)
 	default:
 		h.note("this stack does not repeat itself exactly: log-probabilities move by %.2g nats, so only wrong text and changes above %.2g were seen, "+
