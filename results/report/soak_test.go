@@ -19,7 +19,7 @@ func TestTheSlowCardOfAKindStandsOut(t *testing.T) {
 		span := results.Span{Seconds: 5, Faults: 1, Readings: results.Readings{TempC: new(71.0), PowerW: new(250.0)}}
 		run.Builds = append(run.Builds, results.Build{Name: name})
 		run.Cells = append(run.Cells, results.Cell{ID: name + "/soak", Key: "soak", Build: name, TG: around(c.pace / c.gib),
-			Soak: &results.Soak{Devices: []string{c.kind}, Copies: 2, Bytes: int64(c.gib * (2 << 30)), Requests: 9, Spread: new(float64(i/2)), Spans: []results.Span{span}}})
+			Soak: &results.Soak{Devices: []string{c.kind}, Copies: 2, Bytes: int64(c.gib * (2 << 30)), Requests: 9, Spread: new(float64(i / 2)), Spans: []results.Span{span}}})
 	}
 	run.Judge()
 	table := written(t, run, "table")
