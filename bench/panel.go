@@ -104,7 +104,7 @@ func (p *panel) swept(c *target.Cell) bool {
 	case c.Model.Builtin != "":
 		return p.carriers[c.Build] == c && (asked != nil || m.AllWorkloads())
 	}
-	return p.set.Profile.WarmUp && (!p.set.Profile.Brief || m.Reference != nil || m.ReferenceRun != nil)
+	return p.set.Profile.WarmUp && !m.NoReference && (!p.set.Profile.Brief || m.Reference != nil || m.ReferenceRun != nil)
 }
 
 // sameDevice reports whether two stacks ran a cell on the same hardware.

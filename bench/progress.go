@@ -42,7 +42,7 @@ const (
 
 func cellCost(c *target.Cell) float64 {
 	depth := c.Spec.Depth
-	return weigh(c.Model, depth+loadCost/2+(c.Set.Matrix.Repetitions+1)*(c.Length()-depth+genCost*c.Spec.Gen))
+	return weigh(c.Model, depth+loadCost/2+(c.Set.Matrix.Repetitions*c.Spec.Users()+1)*(c.Length()-depth+genCost*c.Spec.Gen))
 }
 
 // extraCost is that of the workloads and the reference for one build's cells of one model file.

@@ -12,7 +12,7 @@ import (
 // sweep runs one build's sweeps: one for each group of cells that share their settings.
 func (f *fileRun) sweep(ctx context.Context, b *target.Build) error {
 	due := slices.DeleteFunc(slices.Clone(f.byBuild[b]), func(c *target.Cell) bool { return !f.swept(c) || !judge.WantsSweep(c.Seen, c.Rules) })
-	for _, l := range target.Loads(due) {
+	for _, l := range target.SweepLoads(due) {
 		on, err := f.sweepLoad(ctx, l)
 		if err != nil {
 			return err

@@ -27,6 +27,10 @@ type Settings struct {
 	Builtin bool
 	// NoDrafts leaves out the arguments for speculation, whose accepted tokens come without odds.
 	NoDrafts bool
+	// Speculation is "ngram", "mtp", "draft" with a Draft model's file, or one of the build's own types. It is empty for none.
+	Speculation, Draft string
+	// SlotFolder, if not empty, lets slots be saved there or in a [TemporaryFolder], and lets the engine keep idle prompts in the host's memory.
+	SlotFolder string
 	// WholeBatches keeps the engine from cutting a prompt's last batch to save a checkpoint, as it does for
 	// sliding-window and recurrent models. Without checkpoints, such a model reads a changed prompt from its start.
 	WholeBatches bool
@@ -79,6 +83,10 @@ func (e *Engine) arguments(s Settings) ([]string, error) {
 			args = append(args, e.ifKnown("--no-mmproj-offload")...)
 		}
 	}
+	guessing, err := e.speculate(s)
+	if args = append(args, guessing...); err != nil {
+		return nil, err
+	}
 	if trained := s.Model.TrainedContext; trained > 0 && ctx > trained {
 		// Newer servers cut a slot down to the trained context that the file states.
 		args = append(args, "--override-kv", fmt.Sprintf("%s.context_length=int:%d", s.Model.Arch, ctx))
@@ -94,10 +102,12 @@ func (e *Engine) pins(s Settings) (args []string) {
 	if s.WholeBatches {
 		args = append(args, e.ifKnown(checkpoints, "0")...)
 	}
-	return slices.Concat(args, e.dialect.pins,
-		e.ifKnown("--fit", "off"),
-		// A saved prompt would be restored unseen, and saving it takes time between requests.
-		e.ifKnown("--cache-ram", "0"),
+	// A saved prompt would be restored unseen, and saving it takes time between requests.
+	saving := e.ifKnown(hostCache, "0")
+	if s.SlotFolder != "" {
+		saving = []string{slotFolder, s.SlotFolder}
+	}
+	return slices.Concat(args, e.dialect.pins, e.ifKnown("--fit", "off"), saving,
 		e.ifKnown("--no-context-shift"), e.ifKnown("--jinja"), e.ifKnown("--slots"))
 }
 

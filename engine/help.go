@@ -46,7 +46,7 @@ func parseHelp(text string) help {
 func (h help) has(flag string) bool { return h[flag] != nil }
 
 var (
-	setInUsage = regexp.MustCompile(`^[{<\[(]([\w+-]+(?:[,|][\w+-]+)+)[}>\])]$`)
+	setInUsage = regexp.MustCompile(`^[{<\[(]?([\w+-]+(?:[,|][\w+-]+)+)[}>\])]?$`)
 	setInText  = regexp.MustCompile(`allowed values:\s*([\w+-]+(?:,\s*[\w+-]+)*)`)
 	bullet     = regexp.MustCompile(`(?m)^- ([\w+-]+)(?: \(default\))?:`)
 	choiceWord = regexp.MustCompile(`[\w+-]+`)

@@ -66,7 +66,7 @@ func (e *Engine) buildFor(s Settings) Build {
 	b, unwanted := e.Build, drafting.MatchString
 	if s.Builtin {
 		unwanted = describesModel
-	} else if !s.NoDrafts {
+	} else if !s.NoDrafts && s.Speculation == "" {
 		return b
 	}
 	_, b.Args = e.sortArgs(b.Args, unwanted)

@@ -30,6 +30,14 @@ type Reply struct {
 	GenerateMS float64 `json:"generate_ms"`
 	// FirstTokenMS is the client's wait for the first token of a stream.
 	FirstTokenMS float64 `json:"first_token_ms,omitempty"`
+	// Sent is when the request was, and Arrivals the milliseconds from then to each piece of a stream.
+	Sent     time.Time `json:"-"`
+	Arrivals []float64 `json:"-"`
+	// Drafted tokens were guessed ahead, and Accepted of them were right.
+	Drafted  int `json:"drafted,omitempty"`
+	Accepted int `json:"accepted,omitempty"`
+	// Called is set if the server found a call of a tool in the reply.
+	Called bool `json:"called,omitempty"`
 	// NaN is set if a log-probability was not a number.
 	NaN bool `json:"nan,omitempty"`
 	// Invalid is the server's complaint that what it generated was not text.
@@ -58,6 +66,7 @@ func (s *Server) Generate(ctx context.Context, r Request) (Reply, error) {
 	var reply Reply
 	s.log.forget()
 	began := time.Now()
+	reply.Sent = began
 	err := s.post(ctx, path, body, func(body io.Reader) error {
 		if streamed {
 			return reply.readStream(body, began, s.life.touch)
@@ -98,6 +107,8 @@ type chunk struct {
 		PromptMS    float64 `json:"prompt_ms"`
 		PredictedN  int     `json:"predicted_n"`
 		PredictedMS float64 `json:"predicted_ms"`
+		Drafted     int     `json:"draft_n"`
+		Accepted    int     `json:"draft_n_accepted"`
 	}
 	Error *refusal
 }
@@ -135,6 +146,7 @@ func (r *Reply) add(c chunk) error {
 	}
 	if t := c.Timings; t != nil {
 		r.Read, r.ReadMS, r.Generated, r.GenerateMS = t.PromptN, t.PromptMS, t.PredictedN, t.PredictedMS
+		r.Drafted, r.Accepted = t.Drafted, t.Accepted
 	}
 	return nil
 }
@@ -146,7 +158,7 @@ func (r *Reply) addMessage(m wireMessage, afterReasoning string) {
 	r.Text += m.Content
 	for _, call := range m.ToolCalls {
 		if call.Function.Name != "" {
-			r.Text += call.Function.Name + " "
+			r.Text, r.Called = r.Text+call.Function.Name+" ", true
 		}
 		r.Text += call.Function.Arguments
 	}
@@ -178,8 +190,9 @@ func (r *Reply) readStream(body io.Reader, began time.Time, alive func()) error 
 			continue
 		}
 		alive()
+		now := float64(time.Since(began).Microseconds()) / 1000
 		if r.FirstTokenMS == 0 {
-			r.FirstTokenMS = float64(time.Since(began).Microseconds()) / 1000
+			r.FirstTokenMS = now
 		}
 		var event chunk
 		if err := json.Unmarshal(data, &event); err != nil {
@@ -188,6 +201,7 @@ func (r *Reply) readStream(body io.Reader, began time.Time, alive func()) error 
 		if err := r.add(event); err != nil || event.Timings != nil {
 			return err
 		}
+		r.Arrivals = append(r.Arrivals, now)
 	}
 	return errors.Join(lines.Err(), io.ErrUnexpectedEOF)
 }

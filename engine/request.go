@@ -19,8 +19,23 @@ type Request struct {
 	Odds bool `json:"odds,omitempty"`
 	// Stream has the tokens sent as they come, which gives the time to the first.
 	Stream bool `json:"stream,omitempty"`
+	// Tool, if not nil, must be called in reply to Messages.
+	Tool *Tool `json:"tool,omitempty"`
 	// Force, if not empty, holds a token to generate whatever the odds, which it leaves as they are. The server gives none for a token that is half a character.
 	Force []int `json:"force,omitempty"`
+}
+
+// A Tool is a function with one parameter, which has one allowed value.
+type Tool struct {
+	Name      string `json:"name"`
+	Parameter string `json:"parameter"`
+	Value     string `json:"value"`
+}
+
+func (t *Tool) offer() []map[string]any {
+	parameters := map[string]any{"type": "object", "required": []string{t.Parameter},
+		"properties": map[string]any{t.Parameter: map[string]any{"type": "string", "enum": []string{t.Value}}}}
+	return []map[string]any{{"type": "function", "function": map[string]any{"name": t.Name, "description": "Looks up a " + t.Parameter + ".", "parameters": parameters}}}
 }
 
 // A Message is one turn of a conversation.
@@ -44,6 +59,9 @@ func (r Request) Body() (path string, body map[string]any) {
 		body["logprobs"], body["top_logprobs"] = true, topOdds
 		if !r.Think {
 			body["chat_template_kwargs"] = noThinking
+		}
+		if r.Tool != nil {
+			body["tools"], body["tool_choice"] = r.Tool.offer(), "required"
 		}
 		return "/v1/chat/completions", body
 	}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"os"
 	"regexp"
 	"slices"
 	"strconv"
@@ -32,7 +33,9 @@ type Server struct {
 	life     life
 	log      *log
 	url, key string
-	endpoint endpoint
+	// temporary is a folder that goes when the process does.
+	temporary string
+	endpoint  endpoint
 	// stateful is set if the model cannot roll its cache back without a checkpoint.
 	stateful bool
 	client   *http.Client
@@ -45,7 +48,21 @@ type Server struct {
 
 // Start runs the engine on loopback and waits until its model is loaded.
 // Its output goes to logTo. The caller must call Stop.
-func (e *Engine) Start(ctx context.Context, settings Settings, logTo io.Writer) (*Server, error) {
+func (e *Engine) Start(ctx context.Context, settings Settings, logTo io.Writer) (s *Server, err error) {
+	if settings.SlotFolder != TemporaryFolder {
+		return e.start(ctx, settings, logTo)
+	}
+	if settings.SlotFolder, err = os.MkdirTemp("", "llamaqual-slots-"); err != nil {
+		return nil, err
+	}
+	if s, err = e.start(ctx, settings, logTo); err != nil {
+		return nil, errors.Join(err, os.RemoveAll(settings.SlotFolder))
+	}
+	s.temporary = settings.SlotFolder
+	return s, nil
+}
+
+func (e *Engine) start(ctx context.Context, settings Settings, logTo io.Writer) (*Server, error) {
 	args, err := e.arguments(settings)
 	if err != nil {
 		return nil, err
@@ -184,5 +201,6 @@ func (s *Server) Pid() int { return s.process.Pid() }
 // Stop ends the engine and everything that it started.
 func (s *Server) Stop() {
 	s.process.Stop()
-	s.log.recent() // This passes on an unfinished last line.
+	_ = os.RemoveAll(s.temporary) // The system clears what is left.
+	s.log.recent()                // This passes on an unfinished last line.
 }

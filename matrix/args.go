@@ -28,7 +28,7 @@ var ownFlags = []ownFlag{
 	{names: "-mu --model-url -dr --docker-repo", agrees: never, instead: "name the model in [[model]]"},
 	{names: "-ngl --gpu-layers --n-gpu-layers", agrees: sameLayers, instead: "set ngl under [matrix]"},
 	{names: "-np --parallel", agrees: func(_ *Plan, value string, _ []Cell) bool { return value == "1" || value == "-1" },
-		instead: "llamaqual uses one slot, and two for the concurrent workload"},
+		instead: "set users under [matrix] for more slots"},
 	{names: "--embedding --embeddings --rerank --reranking", bare: true, agrees: never, instead: "such a server writes no text to check"},
 	{names: "--host --port --api-prefix --api-key --api-key-file --ssl-key-file --ssl-cert-file"},
 	{names: "--reuse-port", bare: true},

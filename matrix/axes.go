@@ -15,7 +15,9 @@ type axes map[string][]string
 
 var lengthKeys = []string{"depth", "prompt", "gen"}
 
-func axisKeys() []string { return slices.Concat([]string{"ngl"}, lengthKeys, engine.OptionKeys()) }
+func axisKeys() []string {
+	return slices.Concat([]string{"ngl"}, lengthKeys, engine.OptionKeys(), servingKeys)
+}
 
 func isAxis(name string) bool {
 	_, ok := find(axisKeys(), plainKey(name))
@@ -27,6 +29,10 @@ func parseValue(key, value string) (string, error) {
 	switch {
 	case key == "ngl":
 		return parseNGL(value)
+	case key == usersKey:
+		return parseUsers(value)
+	case key == speculationKey:
+		return parseSpeculation(value)
 	case slices.Contains(lengthKeys, key), key == "ctx":
 		n, err := parseLength(value)
 		if err != nil {
@@ -108,7 +114,10 @@ func (a axes) settings() []map[string]string {
 		for _, point := range points {
 			for _, value := range a[key] {
 				next := maps.Clone(point)
-				next[key] = value
+				// One user is what a cell without the setting has, and its id must stay.
+				if key != usersKey || value != "1" {
+					next[key] = value
+				}
 				crossed = append(crossed, next)
 			}
 		}

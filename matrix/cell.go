@@ -60,7 +60,7 @@ func (c Cell) Options() map[string]string {
 	options := map[string]string{}
 	maps.Copy(options, c.Settings)
 	maps.Copy(options, c.Build.Options)
-	delete(options, "ngl")
+	maps.DeleteFunc(options, func(key, _ string) bool { return key == "ngl" || slices.Contains(servingKeys, key) })
 	return options
 }
 

@@ -18,6 +18,8 @@ type Matrix struct {
 	Cells   []Cell
 	Waivers []Waiver
 	Toggles []Toggle
+	// drafts holds the file of each draft model, by its value on the speculation axis.
+	drafts map[string]string
 }
 
 const maxCells = 100_000
@@ -49,7 +51,7 @@ func (p *Plan) expand(pending *downloads) (*Matrix, error) {
 	if m.Files, err = p.models(pending); err != nil {
 		return nil, err
 	}
-	if err := m.listCells(); err != nil {
+	if err := cmp.Or(m.findDrafts(), m.listCells()); err != nil {
 		return nil, err
 	}
 	if err := m.exclude(); err != nil {
@@ -201,9 +203,12 @@ func (m *Matrix) cross(c Cell, g group, cases []*Case) error {
 		if o := c.Options(); o["load_mode"] != "" && o["mmap"]+o["direct_io"] != "" {
 			return m.Blame(c, "load_mode", "load_mode (-lm) replaces mmap and direct_io; keep one or the other")
 		}
+		if c.Users() > 1 && slices.Max(g.axes.lengths("depth", 0)) > 0 {
+			return m.Plan.axisError(g.where, []string{usersKey}, "users share no depth, as each has a context of their own; lengthen prompt, or put depth in another [[group]]")
+		}
 		m.addLengths(c, g.axes)
 		for _, own := range cases {
-			if own.suits(c.File) {
+			if own.suits(c.File) && c.Users() == 1 {
 				m.Cells = append(m.Cells, Cell{Build: c.Build, File: c.File, Settings: c.Settings, Gen: own.Gen, Case: own, table: c.table})
 			}
 		}

@@ -56,7 +56,11 @@ func (p *Plan) gpus() (gpus []flavour.GPU) {
 }
 
 // Pin has each release and app stand for what it did in an earlier plan, so that a run resumes with the builds that it began with.
+// It also keeps the workloads that were then the default.
 func (p *Plan) Pin(earlier *Plan) {
+	if then, _ := texts(earlier.Workloads); p.Workloads == nil && slices.Equal(then, firstWorkloads) {
+		p.Workloads = firstWorkloads
+	}
 	for i := range p.Builds {
 		spec := &p.Builds[i]
 		for _, then := range earlier.Builds {

@@ -17,9 +17,11 @@ type Rules struct {
 	Reference, Baseline *Build
 	// ReferenceRun and BaselineRun are not nil where a stored run stands in place of a build.
 	ReferenceRun, BaselineRun *StoredRun
-	ReferenceBudget           time.Duration
-	Timeout                   time.Duration
-	Repetitions               int
+	// NoReference is set if nothing is to be asked at all.
+	NoReference     bool
+	ReferenceBudget time.Duration
+	Timeout         time.Duration
+	Repetitions     int
 	// Precision, if not 0, ends the repetitions once the interval is within this share of the mean.
 	Precision float64
 	Slower    float64
@@ -46,12 +48,22 @@ const (
 	Concurrent = "concurrent"
 	LongGen    = "long-generation"
 	Image      = "image"
+	ToolCall   = "tool-call"
+	FourUsers  = "four-users"
+	Restored   = "restore"
+	Swapped    = "swap"
 )
 
-var allWorkloads = []string{Chat, LaterTurn, Repeat, LongGen, Image, Concurrent}
+var (
+	// firstWorkloads are all that the first release had.
+	firstWorkloads = []string{Chat, LaterTurn, Repeat, LongGen, Image, Concurrent}
+	allWorkloads   = slices.Concat(firstWorkloads, []string{ToolCall, FourUsers, Restored, Swapped})
+)
 
-// AllWorkloads reports whether the plan leaves none out, as by default.
-func (r Rules) AllWorkloads() bool { return len(r.Workloads) == len(allWorkloads) }
+// AllWorkloads reports whether the plan leaves none out, as by default, or only those that are newer than the first release.
+func (r Rules) AllWorkloads() bool {
+	return !slices.ContainsFunc(firstWorkloads, func(name string) bool { return !slices.Contains(r.Workloads, name) })
+}
 
 const maxRepetitions = 1000
 
@@ -69,6 +81,10 @@ func (p *Plan) rules(builds []*Build) (r Rules, err error) {
 	r.MaxDrift, errs[5] = setting(p, "max_drift", &p.MaxDrift, nil, parseDrift)
 	r.Workloads, errs[6] = p.workloads()
 	r.Baseline, r.BaselineRun, errs[7] = p.buildOrRun(builds, "baseline", &p.Baseline)
+	if _, named := find(buildNames(builds), "none"); !named && strings.EqualFold(filledIn(p.Reference), "none") && !isOnDisk(absolute(p.dir(), p.Reference)) {
+		r.NoReference, p.Reference = true, "none"
+		return r, errors.Join(errs[:]...)
+	}
 	r.Reference, r.ReferenceRun, errs[8] = p.buildOrRun(builds, "reference", &p.Reference)
 	if r.Reference == nil && r.ReferenceRun == nil {
 		r.Reference, r.ReferenceRun = r.Baseline, r.BaselineRun

@@ -154,6 +154,10 @@ func (c Cell) field(key string) string {
 	case "ngl":
 		n, _ := c.Layers()
 		return strconv.Itoa(n)
+	case usersKey:
+		return strconv.Itoa(c.Users())
+	case speculationKey:
+		return cmp.Or(c.Settings[key], "off")
 	case "ctx":
 		return c.Options()[key]
 	case "depth", "prompt", "gen":

@@ -153,6 +153,7 @@ func (p *Plan) addGroups(t tier, on Table, ngl, offered []string) {
 	add(Table{"model": probe.Wide, "prompt": longestSwept})
 	add(Table{"model": "probe-norm", "prompt": 130})
 	add(Table{"model": []string{"probe-delta", "probe-sinks", "probe-latent"}, "prompt": 130, "flash_attn": []string{"on", "off"}})
+	add(Table{"model": []string{"probe", "probe-gqa128", "probe-swa256", "probe-moe", "probe-delta"}, "quant": "F16", "prompt": 128, "gen": 24, "users": 4})
 	// Any other name would change the rows, and with them the ids by which last night's cells are found.
 	names, flash, ubatches := slices.DeleteFunc(probe.Names(), probe.Specialist), []string{"on", "off"}, []int{512, 64}
 	for _, row := range pairwise(len(names), len(t.quants), len(flash), len(t.caches), len(t.prompts), len(ubatches), max(1, len(ngl))) {

@@ -126,7 +126,7 @@ func (p *Plan) steadySettings(ownModels bool) (Table, error) {
 		case slices.Contains(lengthKeys, key):
 		case key == "device":
 			return nil, p.errorf(at("matrix", key), "%w", errors.New("a soak takes its devices from each build; move device under [[build]], or remove it to load them all"))
-		case len(given[key]) == 1 && (ownModels || !slices.Contains(ballastKeeps, key)):
+		case len(given[key]) == 1 && !slices.Contains(servingKeys, key) && (ownModels || !slices.Contains(ballastKeeps, key)):
 			kept[key] = given[key][0]
 		default:
 			dropped = append(dropped, key)

@@ -44,6 +44,9 @@ type Cell struct {
 	Numeric *Numeric `json:"numeric,omitempty"`
 	// Sweep is nil if no batch sizes and lengths were swept for the cell.
 	Sweep *Sweep `json:"sweep,omitempty"`
+	// Serving is nil unless some cell of the plan has several users, and Speculation unless this one has that setting.
+	Serving     *Serving     `json:"serving,omitempty"`
+	Speculation *Speculation `json:"speculation,omitempty"`
 	// Soak is nil but in a run of llamaqual soak.
 	Soak *Soak `json:"soak,omitempty"`
 	// Retests are the interleaved rounds against the baseline, if any were needed.

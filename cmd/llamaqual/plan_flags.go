@@ -14,6 +14,8 @@ type axisFlags struct {
 	Prompt         []string `placeholder:"N" help:"Prompt lengths (default 512,8192, capped to the model's context)."`
 	Gen            []string `placeholder:"N" help:"Tokens to generate (default 128)."`
 	Depth          []string `placeholder:"N" help:"Tokens already in the context (default 0)."`
+	Users          []string `placeholder:"N" help:"Users served at once (default 1)."`
+	Speculation    []string `placeholder:"KIND" help:"off, ngram, mtp, a draft model's GGUF file, or another type that the build offers."`
 	Ctx            []string `placeholder:"N" help:"Context size (default: sized from the cells)."`
 	FlashAttn      []string `placeholder:"on|off" help:"Flash attention (default on)."`
 	CacheTypeK     []string `placeholder:"TYPE" help:"Type of the K cache (default f16)."`
@@ -44,7 +46,7 @@ type axisFlags struct {
 
 // ruleFlags has one flag for each of a plan's top-level keys.
 type ruleFlags struct {
-	Reference            string   `placeholder:"BUILD|RUN" help:"Whose output is trusted (default: the baseline, else each build on the CPU)."`
+	Reference            string   `placeholder:"BUILD|RUN" help:"Whose output is trusted, or none (default: the baseline, else each build on the CPU)."`
 	ReferenceBudget      string   `placeholder:"TIME" help:"The reference's time for each model file (default 15m)."`
 	Baseline             string   `placeholder:"BUILD|RUN" help:"Whose speed the others are held to."`
 	Repetitions          string   `short:"r" placeholder:"N" help:"Timed requests in each cell (default 5)."`
@@ -52,7 +54,7 @@ type ruleFlags struct {
 	Timeout              string   `placeholder:"TIME" help:"The longest silence that is no hang (default 5m)."`
 	Slower               string   `placeholder:"N%" help:"The loss of speed that rejects (default 5%)."`
 	MaxDrift             string   `placeholder:"NATS" help:"The numeric limit for your own models (default: from each model's noise)."`
-	Workloads            []string `placeholder:"NAME" help:"Of chat, later-turn, repeat, long-generation, image and concurrent (default all), or none."`
+	Workloads            []string `placeholder:"NAME" help:"Of chat, later-turn, repeat, long-generation, image, tool-call, concurrent, four-users, restore and swap (default all), or none."`
 	BeyondTrainedContext bool     `help:"Allow prompts longer than the model was trained on."`
 }
 

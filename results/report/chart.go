@@ -32,7 +32,9 @@ type series struct {
 type chartPoint struct {
 	X float64
 	// Label names X on the axis.
-	Label        string
+	Label string
+	// Aside, if set, goes before the value in its tip.
+	Aside        string
 	Y, Low, High float64
 	// Failure, if set, says why there is no value. It breaks the line and leaves a cross on the axis.
 	Failure string
@@ -141,6 +143,9 @@ func (s series) draw(index int, aside float64, x, y func(float64) float64) drawn
 		}
 		if p.Flag != "" {
 			d.Marks = append(d.Marks, mark{X: tenths(x(p.X) + aside), Y: plotBottom, Failed: true, Tip: tip + p.Flag})
+		}
+		if p.Aside != "" {
+			tip += p.Aside + ", "
 		}
 		if tip += figure(p.Y); p.Low != p.High {
 			tip += fmt.Sprintf(" (%s to %s)", figure(p.Low), figure(p.High))

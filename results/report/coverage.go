@@ -34,14 +34,19 @@ type sample struct {
 	factors []factor
 }
 
-// familySamples returns a build's cells if the run is over several built-in models, as a selftest is.
+// overFamily reports whether the run is over several built-in models, as a selftest is.
+func overFamily(run *results.Run) bool {
+	return slices.ContainsFunc(run.Models, func(m results.Model) bool { return m.Name != run.Models[0].Name }) &&
+		!slices.ContainsFunc(run.Models, func(m results.Model) bool { return !m.Builtin })
+}
+
+// familySamples returns a build's cells in such a run.
 func familySamples(run *results.Run, build string) []sample {
 	models := map[[2]string]results.Model{}
 	for _, m := range run.Models {
 		models[[2]string{m.Name, m.Quant}] = m
 	}
-	if !slices.ContainsFunc(run.Models, func(m results.Model) bool { return m.Name != run.Models[0].Name }) ||
-		slices.ContainsFunc(run.Models, func(m results.Model) bool { return !m.Builtin }) {
+	if !overFamily(run) {
 		return nil
 	}
 	var samples []sample
@@ -65,7 +70,7 @@ func factorsOf(c *results.Cell, m results.Model) []factor {
 		factors = append(factors, factor{weightType, t})
 	}
 	factors = append(factors, factor{"model", c.Model}, factor{"quant", c.Quant})
-	settings := map[string]string{"flash_attn": "on", "cache_type_k": "f16", "cache_type_v": "f16", "ubatch": "512"}
+	settings := map[string]string{"flash_attn": "on", "cache_type_k": "f16", "cache_type_v": "f16", "ubatch": "512", "users": "1"}
 	maps.Copy(settings, c.Settings)
 	for _, name := range slices.Sorted(maps.Keys(settings)) {
 		factors = append(factors, factor{name, settings[name]})

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -53,6 +54,9 @@ func newGrid(run *results.Run) *grid {
 	return g
 }
 
+// unsetSettings are those whose usual value no cell spells out.
+var unsetSettings = map[string]string{"users": "1"}
+
 // keyColumns returns the fields that tell cells apart. Unused ones give only empty text.
 func keyColumns(run *results.Run) []column {
 	columns := []column{
@@ -62,7 +66,7 @@ func keyColumns(run *results.Run) []column {
 		{"ngl", true, func(c *results.Cell) string { return strconv.Itoa(c.NGL) }},
 	}
 	for _, name := range settingNames(run) {
-		columns = append(columns, column{name, false, func(c *results.Cell) string { return c.Settings[name] }})
+		columns = append(columns, column{name, false, func(c *results.Cell) string { return cmp.Or(c.Settings[name], unsetSettings[name]) }})
 	}
 	deep := slices.ContainsFunc(run.Cells, func(c results.Cell) bool { return c.Depth > 0 })
 	return append(columns,

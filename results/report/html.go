@@ -18,6 +18,7 @@ type runPage struct {
 	Footnotes               []string
 	Failures                []pageFailure
 	Charts                  []lineChart
+	Sides                   []sideTable
 	OverTime                []lineChart
 	// These are nil if there is nothing to show.
 	Differences, Telemetry, SoakFaults *grid
@@ -43,8 +44,8 @@ var outcomeTones = map[results.Outcome]string{results.Qualified: "good", results
 func writeHTML(w io.Writer, run *results.Run) error {
 	page := runPage{
 		Verdict: closing(run), Tone: outcomeTones[run.Verdict], Dateline: run.Tool, Notes: runNotes(run),
-		Builds: pageBuilds(run), Charts: speedCharts(run), Differences: stackDifferences(run), Telemetry: telemetry(run),
-		OverTime: soakCharts(run), SoakFaults: soakFaults(run),
+		Builds: pageBuilds(run), Charts: slices.Concat(speedCharts(run), servingCharts(run)), Differences: stackDifferences(run), Telemetry: telemetry(run),
+		OverTime: soakCharts(run), SoakFaults: soakFaults(run), Sides: sideTables(run),
 	}
 	if run.Imported {
 		page.Verdict, page.Tone = "Speeds only: the output was not checked", "neutral"

@@ -24,6 +24,9 @@ func writeMarkdown(w io.Writer, run *results.Run) error {
 	for i, note := range g.footnotes {
 		fmt.Fprintf(&b, "\n\\[%d\\] %s\n", i+1, markdown(note))
 	}
+	for _, side := range sideTables(run) {
+		b.WriteString("\n" + side.Grid.markdown() + "\n" + side.Legend + "\n")
+	}
 	if covered := coverageGrid(run); covered != nil {
 		b.WriteString("\n" + covered.markdown() + "\n" + tinySpeeds + "\n")
 	}

@@ -23,6 +23,9 @@ func writeTable(w io.Writer, run *results.Run) error {
 	for i, note := range g.footnotes {
 		fmt.Fprintf(&b, "[%d] %s\n", i+1, Plain(note))
 	}
+	for _, side := range sideTables(run) {
+		b.WriteString("\n" + side.Grid.terminal(TerminalWidth(w)) + "\n" + side.Legend + "\n")
+	}
 	if covered := coverageGrid(run); covered != nil {
 		b.WriteString("\n" + covered.terminal(cmp.Or(TerminalWidth(w), coverageWidth)) + "\n" + tinySpeeds + "\n")
 	}

@@ -33,6 +33,12 @@ type Exchange struct {
 	// Own marks the user's own case, whose expectation holds for the reference too.
 	Own bool `json:"own,omitempty"`
 
+	// Open marks a request with no known answer, whose every token the reference is to weigh.
+	Open bool `json:"open,omitempty"`
+	// Crowd marks one that is made beside the others of its name, DelayMS after the first.
+	Crowd   bool    `json:"crowd,omitempty"`
+	DelayMS float64 `json:"delay_ms,omitempty"`
+
 	// Reply is nil if the engine gave none.
 	Reply    *engine.Reply `json:"reply,omitempty"`
 	Symptoms []Symptom     `json:"symptoms,omitempty"`
@@ -94,9 +100,9 @@ func HasAllTokens(reply *engine.Reply) bool {
 // Visible reports whether the reply is wrong on its face, and not merely another answer.
 func (x *Exchange) Visible() bool { return Visible(x.Symptoms) }
 
-// Slipped reports whether the reply has enough of its answer to show no symptom, yet is not that answer.
+// Slipped reports whether the reply has enough of its answer to show no symptom, yet is not that answer. An open one always has.
 func (x *Exchange) Slipped() bool {
-	return x.Reply != nil && len(x.Symptoms) == 0 && x.Answer != "" && !isRight(x, *x.Reply)
+	return x.Reply != nil && len(x.Symptoms) == 0 && (x.Open || x.Answer != "" && !isRight(x, *x.Reply))
 }
 
 // RightTokens returns how many of the reply's first tokens are known to be those of the answer.

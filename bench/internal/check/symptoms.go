@@ -1,6 +1,7 @@
 package check
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -109,6 +110,9 @@ func inText(x *Exchange, reply engine.Reply) []Symptom {
 const enough = 0.7
 
 func missed(x *Exchange, reply engine.Reply) []Symptom {
+	if x.Request.Tool != nil && !reply.Called {
+		return []Symptom{{Check: KnownAnswer, Excerpt: Clip(reply.Text), Detail: "the server found no call of the tool in the reply"}}
+	}
 	if x.Expect != nil && !x.Expect.MatchString(reply.Text) {
 		return []Symptom{{Check: KnownAnswer, Excerpt: Clip(reply.Text), Detail: fmt.Sprintf("the reply does not match `%s`", x.Expect)}}
 	}
@@ -120,6 +124,9 @@ func missed(x *Exchange, reply engine.Reply) []Symptom {
 
 // Slip describes where a reply parts from the exchange's answer.
 func Slip(x *Exchange, reply engine.Reply) Symptom {
+	if x.Open {
+		return Symptom{Check: "unlikely-token", Excerpt: Clip(reply.Text), Detail: "the text has a token that the model would not choose"}
+	}
 	got, want := strings.TrimSpace(reply.Text), strings.TrimSpace(x.Answer)
 	same := 0
 	for same < min(len(got), len(want)) && got[same] == want[same] {
@@ -128,6 +135,28 @@ func Slip(x *Exchange, reply engine.Reply) Symptom {
 	from := max(0, same-12)
 	return Symptom{Check: KnownAnswer, Excerpt: Clip(got[from:]), Expected: Clip(want[from:]),
 		Detail: fmt.Sprintf("the recital goes wrong at character %d, and has %.0f%% of the passage", same+1, 100*recall(x.Answer, reply.Text))}
+}
+
+// leastBorrowed bytes of an answer are more than two passages have in common by chance.
+const leastBorrowed = 16
+
+// NameCrosstalk looks for the others' answers in each wrong reply of some that were made at once.
+func NameCrosstalk(all []*Exchange) {
+	for i, x := range all {
+		if x.Reply == nil || len(x.Symptoms) == 0 || results.NeverHealthy(x.Symptoms[0].Check) {
+			continue
+		}
+		for j, other := range all {
+			answer := cmp.Or(other.Answer, other.Hoped)
+			if i == j || len(answer) < leastBorrowed {
+				continue
+			} else if share := recall(answer, x.Reply.Text); share >= 0.5 && (x.Answer == "" || share > recall(x.Answer, x.Reply.Text)) {
+				x.Symptoms = slices.Insert(x.Symptoms, 0, Symptom{Check: "crosstalk", Excerpt: Clip(x.Reply.Text), Expected: Clip(x.Answer),
+					Detail: fmt.Sprintf("the reply to user %d has %.0f%% of another user's passage, that of user %d", i+1, 100*share, j+1)})
+				break
+			}
+		}
+	}
 }
 
 // recall returns the share of the answer's eight-byte pieces that are somewhere in the text.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"time"
 	"unicode/utf8"
 
 	"github.com/llamaqual/llamaqual/bench/internal/check"
@@ -81,8 +82,13 @@ func (s *Server) AskAtOnce(ctx context.Context, all []*check.Exchange) error {
 	errs := make([]error, len(all))
 	var group sync.WaitGroup
 	for i, x := range all {
-		group.Go(func() { errs[i] = s.Ask(ctx, x) })
+		x.Crowd = true
+		group.Go(func() {
+			time.Sleep(time.Duration(x.DelayMS * float64(time.Millisecond)))
+			errs[i] = s.Ask(ctx, x)
+		})
 	}
 	group.Wait()
+	check.NameCrosstalk(all)
 	return errors.Join(errs...)
 }

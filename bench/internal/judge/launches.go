@@ -96,7 +96,7 @@ func (h *hearing) baselineRan(workload string, failure *evidence.Failure) bool {
 	}
 	return slices.ContainsFunc(e.Exchanges, func(x *check.Exchange) bool {
 		// Its process is sized by its own prompts, which stop growing with the cell's.
-		capped := workload == matrix.Concurrent && failure.Request == workload && x.Length >= failure.Length
+		capped := slices.Contains([]string{matrix.Concurrent, matrix.FourUsers, matrix.Restored, matrix.Swapped}, workload) && failure.Request == workload && x.Length >= failure.Length
 		return x.Name == workload && x.Reply != nil && (capped || Length(&e.Record) >= Length(&h.Record))
 	})
 }

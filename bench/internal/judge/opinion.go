@@ -45,7 +45,7 @@ func Undecided(x *check.Exchange, o *check.Opinion) bool {
 
 // CanFollow reports whether an engine can be led along a reply to the exchange's request.
 func CanFollow(x *check.Exchange, reply *engine.Reply) bool {
-	return !x.HasImage() && check.HasAllTokens(reply)
+	return !x.HasImage() && x.Request.Tool == nil && check.HasAllTokens(reply)
 }
 
 // Overrules reports whether a stored run's reply may stand against the build's, unweighed. live is

@@ -95,6 +95,7 @@ func (h pace) weigh() {
 		h.find(results.Error, Pending, "not judged, as the baseline has not run")
 		return
 	}
+	h.weighDrafts()
 	if h.Retest != nil {
 		h.weighRetest()
 		return
@@ -105,6 +106,31 @@ func (h pace) weigh() {
 		} else {
 			h.find(results.Error, Pending, "not judged, as %s seems slower than the baseline's, and has not been retested", metric)
 		}
+	}
+}
+
+// leastDrafts make a share worth comparing.
+const leastDrafts = 30
+
+// weighDrafts goes by the recitals, since free text parts at any near tie, and its share with it.
+func (h pace) weighDrafts() {
+	own := h.Record.Speculation
+	if own == nil || h.Record.Settings["speculation"] == "off" {
+		return
+	} else if own.Drafted+own.RecitalDrafted == 0 {
+		h.note("no token was drafted, so this speculation did nothing")
+	} else {
+		h.note("tg is that of a recital, which flatters speculation; see the speed on free text")
+	}
+	b := h.peers.Baseline
+	if b == nil || !b.Result.SpeedCounts() || !b.Result.TimedAs(&h.Record) || b.Result.Speculation == nil || b.Result.Speculation.RecitalAccepted < leastDrafts {
+		return
+	}
+	share := func(s *results.Speculation) float64 {
+		return float64(s.RecitalAccepted) / float64(max(1, s.RecitalDrafted))
+	}
+	if then := share(b.Result.Speculation); share(own) < then/2 {
+		h.find(results.Slower, "acceptance", "%.0f%% of its %d drafted tokens were accepted, and %.0f%% of the baseline's", 100*share(own), own.RecitalDrafted, 100*then)
 	}
 }
 

@@ -58,6 +58,12 @@ func (b *Book) Prefix(ctx context.Context, t Tokenizer, depth int) ([]int, error
 	return slices.Concat(b.opening(), b.after, filler)[:depth:depth], nil
 }
 
+// Prose returns the i-th of some pieces of filler, n tokens long, for a model to go on from as it likes.
+func (b *Book) Prose(ctx context.Context, t Tokenizer, i, n int) ([]int, error) {
+	filler, err := b.fill(ctx, t, 300*(i+1), n-len(b.start))
+	return slices.Concat(b.start, filler), err
+}
+
 // opening returns the start of the depth prefix, as far as the landmark's end.
 func (b *Book) opening() []int {
 	if b.twice {

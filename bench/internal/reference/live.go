@@ -38,6 +38,9 @@ func newLive(p preflight.Prober, m *target.Model) live {
 // ask returns the cached answer to a question, or has a setup work it out for the cell within the budget.
 func ask[T any](ctx context.Context, r *live, s setup, c *target.Cell, question any, work func(context.Context, *instance.Server) (T, error)) (T, error) {
 	var none T
+	if r.Set.Matrix.NoReference {
+		return none, Unavailable(noReference)
+	}
 	if sound, err := r.Vouches(ctx, s.build, s.settings.Options["device"] == "none", r.close); err != nil {
 		return none, err
 	} else if !sound {

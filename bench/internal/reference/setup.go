@@ -32,7 +32,7 @@ func setupFor(c *target.Cell) setup {
 	if len(gpus) > 0 {
 		// A GPU holds the model only if it is split as the cell's is.
 		maps.Copy(options, c.Spec.Settings)
-		delete(options, "ngl")
+		maps.DeleteFunc(options, func(key, _ string) bool { return !slices.Contains(engine.OptionKeys(), key) })
 		if s.settings.NGL, _ = c.Spec.Layers(); c.Swept && c.NGL > 0 {
 			s.settings.NGL = c.NGL
 		}
@@ -89,11 +89,15 @@ func (s setup) otherAttention() setup {
 
 func (s setup) numeric() map[string]string { return s.build.NumericSettings(s.settings) }
 
+const noReference = "the reference is none"
+
 // exempt returns why no engine is started for the cell's numbers and slips, or "".
 func exempt(c *target.Cell) string {
-	drafts := !c.Settings().Builtin && c.Build.Engine != nil && c.Build.Engine.Drafts()
+	drafts := !c.Settings().Builtin && c.Build.Engine != nil && c.Build.Engine.Drafts() || c.Settings().Speculation != ""
 	switch s := setupFor(c); {
-	case s.build == c.Build && !drafts && maps.Equal(s.numeric(), c.Build.NumericSettings(c.Settings())):
+	case c.Set.Matrix.NoReference:
+		return noReference
+	case s.build == c.Build && !drafts && c.Settings().Slots <= 1 && maps.Equal(s.numeric(), c.Build.NumericSettings(c.Settings())):
 		return "the cell is its own reference"
 	case c.Set.Profile.Brief && c.Set.Matrix.Reference == nil:
 		return "no --reference was named"

@@ -79,11 +79,11 @@ func (a *attempt) addSteps(recipe *triage.Recipe, shown int) {
 		if all[i].Primed > 0 {
 			recipe.Steps = append(recipe.Steps, []engine.Request{all[i].Primer()})
 		}
-		step := []engine.Request{all[i].Request}
-		if recipe.Shown = 0; all[i].Name == matrix.Concurrent && i+1 < len(all) {
-			step, recipe.Shown = append(step, all[i+1].Request), shown-i
-			i++
+		step, first := []engine.Request{all[i].Request}, i
+		for ; together(all[first]) && i+1 < len(all) && all[i+1].Name == all[first].Name && len(step) < a.launch.Settings.Slots; i++ {
+			step = append(step, all[i+1].Request)
 		}
+		recipe.Shown = min(shown-first, len(step)-1)
 		recipe.Steps = append(recipe.Steps, step)
 	}
 }

@@ -16,7 +16,7 @@ const newRecital = "recital"
 
 // send makes the trial's requests, and stops at the first round that goes wrong.
 func (a *attempt) send(ctx context.Context) error {
-	if a.trial.Rounds > 1 && a.trial.Length == 0 && a.failing >= 0 && a.request().Name != matrix.Concurrent {
+	if a.trial.Rounds > 1 && a.trial.Length == 0 && a.failing >= 0 && !together(a.request()) {
 		earlier := slices.DeleteFunc(slices.Clone(a.origin.Seen.Exchanges[:a.failing]), func(x *check.Exchange) bool { return x.Workload != a.request().Workload })
 		if err := a.replay(ctx, earlier...); err != nil {
 			return err
@@ -31,6 +31,9 @@ func (a *attempt) send(ctx context.Context) error {
 	return a.takeNumbers(ctx)
 }
 
+// together reports whether a request was made beside others. The first release marked none.
+func together(x *check.Exchange) bool { return x.Crowd || x.Name == matrix.Concurrent }
+
 func hasSymptoms(x *check.Exchange) bool { return len(x.Symptoms) > 0 }
 
 func (a *attempt) sendRound(ctx context.Context) error {
@@ -41,9 +44,15 @@ func (a *attempt) sendRound(ctx context.Context) error {
 	switch {
 	case a.trial.Workload:
 		return workload.Named(x.Name).Run(ctx, a.server, a.cell, a.trial.Length)
+	case a.trial.Length > 0 && x.Crowd && !x.Workload:
+		crowd := workload.Crowd{Name: newRecital, Users: a.cell.Spec.Users(), Length: a.trial.Length, Gen: x.Request.Generate}
+		_, err := crowd.Ask(ctx, a.server, a.cell, false)
+		return err
 	case a.trial.Length > 0 || a.failing < 0:
 		return a.recital(cmp.Or(a.trial.Length, a.origin.Length())).Recite(ctx, a.server, a.cell)
-	case x.Name == matrix.Concurrent:
+	case workload.Named(x.Name) != nil && workload.Named(x.Name).Saves:
+		return workload.Named(x.Name).Run(ctx, a.server, a.cell, named(workload.SetAside)[0].Length)
+	case together(x):
 		return a.replayAtOnce(ctx, named(x.Name))
 	case x.Workload && x.Request.Cache:
 		return a.replay(ctx, append(named(workload.FirstTurn), x)...)

@@ -15,6 +15,8 @@ const (
 	ImageRoom = 4096
 	// TraceRoom is the most context that the ragged request and its trace take beyond the prompt.
 	TraceRoom = 192
+	// GuessRoom holds the requests that try a cell's speculation.
+	GuessRoom = 760
 	// untimedTokens are generated after a prompt that is timed alone, to have output to check.
 	untimedTokens = 4
 )
@@ -24,7 +26,9 @@ func (c *Cell) Generated() int { return max(c.Spec.Gen, min(untimedTokens, c.Roo
 
 // Need returns the context that the cell takes.
 func (c *Cell) Need() int {
-	if c.Spec.Case == nil {
+	if c.Spec.OnSpeculationAxis() {
+		return max(c.Length()+max(c.Generated(), TraceRoom), GuessRoom)
+	} else if c.Spec.Case == nil {
 		return c.Length() + max(c.Generated(), TraceRoom)
 	}
 	// No token is shorter than a byte.
@@ -52,11 +56,20 @@ type Load []*Cell
 
 // Loads groups cells by their engine's settings.
 func Loads(cells []*Cell) []Load {
+	return group(cells, func(c *Cell) any {
+		return []any{c.Spec.Users(), c.Spec.OnSpeculationAxis(), c.Settings().Speculation, c.Settings().Draft}
+	})
+}
+
+// SweepLoads groups cells by the settings that a sweep takes from them, which has one user and guesses nothing.
+func SweepLoads(cells []*Cell) []Load { return group(cells, func(*Cell) any { return nil }) }
+
+func group(cells []*Cell, also func(*Cell) any) []Load {
 	var loads []Load
 	index := map[string]int{}
 	for _, c := range cells {
 		s := c.Settings()
-		key := cache.Key(s.InForce(), s.MMProj, c.NoGPU)
+		key := cache.Key(s.InForce(), s.MMProj, c.NoGPU, also(c))
 		if _, seen := index[key]; !seen {
 			index[key], loads = len(loads), append(loads, nil)
 		}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/llamaqual/llamaqual/bench/internal/evidence"
 	"github.com/llamaqual/llamaqual/bench/internal/instance"
@@ -22,6 +23,8 @@ const (
 	minWorkloadPrompt = 384
 	// maxConcurrentPrompt keeps two slots within the memory that one long cell took.
 	maxConcurrentPrompt = 1024
+	// maxServingPrompt keeps the workloads that make four prompts as quick as those that make two.
+	maxServingPrompt = 512
 	// workloadSeed keeps the workloads' passages apart from those of any repetition.
 	workloadSeed = 1 << 20
 )
@@ -34,8 +37,10 @@ type Workload struct {
 	Slots int
 	// Fixed is set if it chooses its own length, and Image if it needs the model's projector.
 	Fixed, Image bool
-	// suits, if not nil, says whether a model can be given it.
-	suits func(*target.Model) bool
+	// Saves is set if it has the engine put a slot aside, which no stored request repeats.
+	Saves bool
+	// suits, if not nil, says whether a cell's model and build can be given it.
+	suits func(*target.Cell) bool
 	// need returns the context that it takes in each slot, at a length of prompt.
 	need func(length int) int
 	run  func(extra, context.Context) error
@@ -43,14 +48,24 @@ type Workload struct {
 
 var workloads = []Workload{
 	{Names: []string{matrix.Chat}, Slots: 1, run: extra.chat, need: threeReplies,
-		suits: func(m *target.Model) bool { return m.GGUF.Template != "" }},
+		suits: func(c *target.Cell) bool { return c.Model.GGUF.Template != "" }},
+	{Names: []string{matrix.ToolCall}, Slots: 1, Fixed: true, run: extra.toolCall, need: func(int) int { return 2 * target.TemplateRoom },
+		suits: func(c *target.Cell) bool {
+			return strings.Contains(c.Model.GGUF.Template, "tools") && c.Build.Fork() == "" && c.Room() >= 2*target.TemplateRoom
+		}},
 	{Names: []string{matrix.LaterTurn, matrix.Repeat}, Slots: 1, run: extra.turns, need: threeReplies},
 	{Names: []string{matrix.LongGen}, Slots: 1, Fixed: true, run: extra.long, need: func(int) int { return 2*LongGen + minWorkloadPrompt }},
 	{Names: []string{matrix.Image}, Slots: 1, Image: true, run: extra.image, need: func(length int) int { return length + target.ImageRoom },
-		suits: func(m *target.Model) bool { return m.MMProj != "" }},
-	{Names: []string{matrix.Concurrent}, Slots: 2, run: extra.concurrent, need: func(length int) int { return length + 2*ExtraGen }},
+		suits: func(c *target.Cell) bool { return c.Model.MMProj != "" }},
+	{Names: []string{matrix.Concurrent}, Slots: 2, run: extra.concurrent, need: twoReplies},
+	{Names: []string{matrix.FourUsers}, Slots: 4, run: extra.fourUsers, need: twoReplies},
+	{Names: []string{matrix.Restored}, Slots: 1, Saves: true, run: extra.restore, need: threeReplies,
+		suits: func(c *target.Cell) bool { return c.Build.Engine != nil && c.Build.Engine.SavesSlots() }},
+	{Names: []string{matrix.Swapped}, Slots: 1, Saves: true, run: extra.swap, need: threeReplies,
+		suits: func(c *target.Cell) bool { return c.Build.Engine != nil && c.Build.Engine.SwapsSlots() }},
 }
 
+func twoReplies(length int) int   { return length + 2*ExtraGen }
 func threeReplies(length int) int { return length + 3*ExtraGen }
 
 // Named returns the workload that makes the request of that name, or nil.
@@ -72,8 +87,10 @@ func (w *Workload) Equip(s *engine.Settings, m *target.Model) {
 	if w.Image {
 		s.MMProj = m.MMProj
 	}
-	if w.Slots > 1 {
-		s.Slots = w.Slots
+	if w.Saves {
+		s.SlotFolder = engine.TemporaryFolder
+	}
+	if s.Slots = w.Slots; w.Slots > 1 {
 		delete(s.Options, "ctx")
 	}
 }
@@ -82,18 +99,22 @@ func wants(c *target.Cell, name string) bool { return slices.Contains(c.Set.Matr
 
 // A batch is the workloads that share a process.
 type batch struct {
-	workloads []*Workload
-	names     []string
-	length    int
+	workloads     []*Workload
+	names         []string
+	slots, length int
+	saves         bool
 }
 
 // batches returns the plan's workloads that suit the cell, and whether its context is too small for any.
 func batches(c *target.Cell) (all []batch, cramped bool) {
 	length := max(c.Length(), minWorkloadPrompt)
-	for i, b := range []batch{{length: min(length, c.Room()-3*ExtraGen)}, {length: min(length, maxConcurrentPrompt, c.Room()-2*ExtraGen)}} {
+	for _, b := range []batch{
+		{slots: 1, length: min(length, c.Room()-3*ExtraGen)}, {slots: 2, length: min(length, maxConcurrentPrompt, c.Room()-2*ExtraGen)},
+		{slots: 4, length: min(length, maxServingPrompt, c.Room()-2*ExtraGen)}, {slots: 1, saves: true, length: min(length, maxServingPrompt, c.Room()-3*ExtraGen)},
+	} {
 		for _, w := range workloads {
 			names := slices.DeleteFunc(slices.Clone(w.Names), func(name string) bool { return !wants(c, name) })
-			if w.Slots == i+1 && len(names) > 0 && (w.suits == nil || w.suits(c.Model)) {
+			if w.Slots == b.slots && w.Saves == b.saves && len(names) > 0 && (w.suits == nil || w.suits(c)) {
 				b.workloads, b.names = append(b.workloads, &w), append(b.names, names...)
 			}
 		}
@@ -170,7 +191,7 @@ func (b batch) nameOf(w *Workload) string {
 }
 
 // Carrier returns the one of a build's cells for a model file to which the workloads fall, or nil:
-// that with the longest prompt and highest offload, of those that have not proved unable to run.
+// that with the fewest users, the longest prompt and highest offload, of those that have not proved unable to run.
 func Carrier(cells []*target.Cell) *target.Cell {
 	cells = slices.DeleteFunc(slices.Clone(cells), func(c *target.Cell) bool {
 		own := c.Seen.Own()
@@ -179,5 +200,7 @@ func Carrier(cells []*target.Cell) *target.Cell {
 	if len(cells) == 0 {
 		return nil
 	}
-	return slices.MaxFunc(cells, func(a, b *target.Cell) int { return cmp.Or(a.Length()-b.Length(), a.NGL-b.NGL) })
+	return slices.MaxFunc(cells, func(a, b *target.Cell) int {
+		return cmp.Or(b.Spec.Users()-a.Spec.Users(), a.Length()-b.Length(), a.NGL-b.NGL)
+	})
 }

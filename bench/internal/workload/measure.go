@@ -52,6 +52,9 @@ func Measure(ctx context.Context, s *instance.Server, c *target.Cell) error {
 	if t.record(c); err == nil {
 		e.Dropped = t.dropped
 	}
+	if err == nil && c.Spec.OnSpeculationAxis() {
+		return a.guess(ctx)
+	}
 	return err
 }
 
@@ -91,29 +94,36 @@ func (a asker) timedRequest(ctx context.Context, i int) (*check.Exchange, error)
 	return x, err
 }
 
-// askTimed makes the i-th timed request, and makes it again if llamaqual was paused meanwhile, as the engine's clock ran on.
-func (a asker) askTimed(ctx context.Context, i int) (*check.Exchange, error) {
+// askTimed makes the i-th round of timed requests, and makes it again if llamaqual was paused meanwhile, as the engine's clock ran on.
+func (a asker) askTimed(ctx context.Context, i int) ([]*check.Exchange, error) {
 	for retimes := 0; ; retimes++ {
-		x, err := a.timedRequest(ctx, i)
-		if err != nil {
-			return nil, err
-		}
 		watch := awake.Start()
-		if err := a.ask(ctx, x); err != nil || !watch.Paused() || retimes == maxRetimes {
-			return x, err
+		if round, err := a.askRound(ctx, i); err != nil || !watch.Paused() || retimes == maxRetimes {
+			return round, err
 		}
 	}
 }
 
-// time makes up to n timed requests, and fewer once the speeds are known to within precision.
+func (a asker) askRound(ctx context.Context, i int) ([]*check.Exchange, error) {
+	if a.cell.Spec.Users() > 1 {
+		return a.crowd(i).Ask(ctx, a.Server, a.cell, false)
+	}
+	x, err := a.timedRequest(ctx, i)
+	if err != nil {
+		return nil, err
+	}
+	return []*check.Exchange{x}, a.ask(ctx, x)
+}
+
+// time makes up to n timed rounds, and fewer once the speeds are known to within precision.
 func (a asker) time(ctx context.Context, n int, precision float64) (t timings, err error) {
 	for i := 0; i < n && !t.within(precision); i++ {
 		t.loads = append(t.loads, a.Load())
-		x, err := a.askTimed(ctx, i)
+		round, err := a.askTimed(ctx, i)
 		if err != nil {
 			return t, err
 		}
-		t.add(a.cell.Spec, x)
+		t.addRound(a.cell.Spec, round)
 	}
 	return t, nil
 }

@@ -6,6 +6,7 @@ import (
 	"github.com/llamaqual/llamaqual/bench/internal/check"
 	"github.com/llamaqual/llamaqual/bench/internal/evidence"
 	"github.com/llamaqual/llamaqual/bench/internal/target"
+	"github.com/llamaqual/llamaqual/engine"
 	"github.com/llamaqual/llamaqual/matrix"
 	"github.com/llamaqual/llamaqual/results"
 )
@@ -19,30 +20,61 @@ type timings struct {
 	// loads holds what the engine had been through before each request.
 	loads        []evidence.Load
 	kept, tokens int
+	served       served
 	// dropped is why a sample was not kept.
 	dropped string
 }
 
-func (t *timings) add(c matrix.Cell, x *check.Exchange) {
-	r := x.Reply
-	t.tokens += r.Read + r.Generated
-	switch {
-	case r.Invalid != "" && len(x.Symptoms) > 0:
-		return // The server gives no timings with its refusal, and the output's check has the cause.
-	case r.Invalid != "":
-		t.dropped = "past the known answer the model wrote half a character, and the server gave no timings"
-		return
-	case c.Prompt > 0 && r.Read != c.Prompt:
-		t.dropped = fmt.Sprintf("the engine read %d prompt tokens where %d were due", r.Read, c.Prompt)
-		return
-	case r.Generated != x.Request.Generate:
-		t.dropped = fmt.Sprintf("the engine generated %d tokens where %d were due", r.Generated, x.Request.Generate)
-		return
-	case r.ReadMS <= 0 && c.Prompt > 0 || r.GenerateMS <= 0 && c.Gen > 1:
-		t.dropped = "the engine reported no time"
+// addRound takes one request, or those of several users.
+func (t *timings) addRound(c matrix.Cell, round []*check.Exchange) {
+	whole := true
+	for _, x := range round {
+		t.tokens += x.Reply.Read + x.Reply.Generated
+		whole = t.usable(c, x) && whole
+	}
+	if !whole {
 		return
 	}
 	t.kept++
+	if t.served.add(round); len(round) == 1 {
+		t.add(c, round[0].Reply)
+		return
+	}
+	pp, tg := totals(round)
+	if c.Prompt > 0 {
+		t.pp = append(t.pp, pp)
+		for _, x := range round {
+			t.firstToken = append(t.firstToken, x.Reply.FirstTokenMS)
+		}
+	}
+	if c.Gen > 1 && tg > 0 {
+		t.tg = append(t.tg, tg)
+	}
+}
+
+func (t *timings) usable(c matrix.Cell, x *check.Exchange) bool {
+	r, due := x.Reply, c.Prompt
+	if x.Crowd {
+		due = len(x.Request.Tokens)
+	}
+	switch {
+	case r.Invalid != "" && len(x.Symptoms) > 0:
+		// The server gives no timings with its refusal, and the output's check has the cause.
+	case r.Invalid != "":
+		t.dropped = "past the known answer the model wrote half a character, and the server gave no timings"
+	case due > 0 && r.Read != due:
+		t.dropped = fmt.Sprintf("the engine read %d prompt tokens where %d were due", r.Read, due)
+	case r.Generated != x.Request.Generate:
+		t.dropped = fmt.Sprintf("the engine generated %d tokens where %d were due", r.Generated, x.Request.Generate)
+	case r.ReadMS <= 0 && c.Prompt > 0 || r.GenerateMS <= 0 && c.Gen > 1:
+		t.dropped = "the engine reported no time"
+	default:
+		return true
+	}
+	return false
+}
+
+func (t *timings) add(c matrix.Cell, r *engine.Reply) {
 	if c.Prompt > 0 {
 		t.pp = append(t.pp, 1000*float64(r.Read)/r.ReadMS)
 		t.firstToken = append(t.firstToken, r.FirstTokenMS)
@@ -78,6 +110,9 @@ func (t *timings) record(c *target.Cell) {
 	r := &c.Seen.Record
 	r.PP, r.TG, r.TTFT = results.Summarize(t.pp), results.Summarize(t.tg), results.Summarize(t.firstToken)
 	c.Seen.Load = t.loads[len(t.loads)/2]
+	if c.Set.Matrix.HasCrowds() {
+		r.Serving = t.served.sum(c.Spec.Users())
+	}
 	if c.Spec.Prompt == 0 {
 		r.LeadIn = matrix.LeadIn
 	} else if c.Set.Profile.Brief {

@@ -14,6 +14,7 @@
 //   misread [source=P]       replace the prompt's last 32 tokens by those that end P percent
 //                            of the way in (default 30), so the model carries on from there
 //   garble above=N           read every token whose id is above N as the one with the id before
+//   swap                     exchange the replies of the first two slots, while both generate
 //   crash [say=TEXT] [signal=SEGV|ILL|BUS|KILL] [at=load]
 //                            print TEXT, with spaces for its underscores, and abort
 //   hang [say=TEXT] [at=load]  never return; /health still answers, and only SIGKILL is sure to end it
@@ -44,6 +45,9 @@
 //   chance=P         on each request with probability P, drawn anew in each process
 //   path=prompt|gen  the batch holds several of the sequence's tokens, or just one
 //   concurrent       the batch holds more than one sequence
+//   sequences=N      the batch holds N sequences or more
+//   restored         the process has read a sequence's state back, from a file or from memory
+//   rejected         a guessed token has just been taken back
 //   image            the process has decoded embeddings
 //   cached           the request began at a position above 0
 //   model=TEXT       the model's path contains TEXT
@@ -66,7 +70,7 @@
 static struct sequence sequences[256]; // LLAMA_MAX_SEQ
 static int requests, decodes;
 static double loaded_at, decoded_at;
-static bool model_matches, image_seen, batch_faulty;
+static bool model_matches, image_seen, state_restored, batch_faulty;
 
 // fires adds the conditions on the whole process to those on the request.
 static bool fires(bool request_matches) {
@@ -80,6 +84,7 @@ static bool fires(bool request_matches) {
 static bool request_matches(const struct sequence *seq, int sequences_in_batch) {
     if ((spec.until && seq->last > spec.until) || (spec.batch && seq->in_batch != spec.batch)) return false;
     if ((spec.nth && decodes % spec.nth) || seq->rested < spec.idle) return false;
+    if (sequences_in_batch < spec.sequences || (spec.restored && !state_restored) || (spec.rejected && !seq->undone)) return false;
     return seq->last >= spec.from && seq->request >= spec.request && seq->request % spec.every == 0 && seq->lucky &&
            (!spec.prompt_only || seq->in_batch > 1) && (!spec.gen_only || seq->in_batch == 1) &&
            (!spec.concurrent || sequences_in_batch > 1) && (!spec.image || image_seen) &&
@@ -91,6 +96,7 @@ static struct sequence *sequence_of(llama_batch batch, int i) { return &sequence
 static void begin_request(struct sequence *seq, int pos) {
     seq->request = ++requests;
     seq->start = pos;
+    seq->undone = seq->outputs > 1 && pos > seq->last - seq->outputs && pos <= seq->last;
     seq->reply = -1;
     seq->rested = decoded_at ? seconds_now() - decoded_at : 0;
     seq->lucky = uniform(mix(mix(getpid()) + time(NULL)) + requests) < spec.chance;
@@ -119,10 +125,12 @@ static bool follow(llama_batch batch) {
         struct sequence *seq = sequence_of(batch, first[k]);
         int pos = batch.pos[first[k]];
         if (!seq->request || pos <= seq->last || (seq->reply >= 0 && seq->in_batch > 1)) begin_request(seq, pos);
+        seq->outputs = 0;
     }
     for (int i = 0; i < batch.n_tokens; i++) {
         struct sequence *seq = sequence_of(batch, i);
         remember(seq, batch.pos[i], batch.token ? batch.token[i] : 0);
+        seq->outputs += batch.logits[i];
         if (batch.logits[i] && seq->reply < 0) seq->reply = batch.pos[i];
     }
     bool any = false;
@@ -179,6 +187,39 @@ static int32_t decode_and_spoil(struct llama_context *ctx, llama_batch batch) {
     return status;
 }
 
+// Each of the two still reads its own text, so both replies stay fluent.
+static int32_t decode_and_swap(struct llama_context *ctx, llama_batch batch) {
+    static int swapped_at;
+    int at[2] = {-1, -1};
+    for (int i = 0; i < batch.n_tokens; i++) {
+        if (batch.logits[i] && batch.seq_id[i][0] < 2) at[batch.seq_id[i][0]] = i;
+    }
+    if (at[0] < 0 || at[1] < 0) return REAL(llama_decode)(ctx, batch);
+    llama_token tokens[batch.n_tokens];
+    memcpy(tokens, batch.token, sizeof tokens);
+    for (int k = 0; k < 2 && swapped_at == decodes - 1; k++) tokens[at[k]] = batch.token[at[1 - k]];
+    batch.token = tokens;
+    swapped_at = decodes;
+    int32_t status = REAL(llama_decode)(ctx, batch);
+    float *one = REAL(llama_get_logits_ith)(ctx, at[0]), *other = REAL(llama_get_logits_ith)(ctx, at[1]);
+    for (int i = REAL(llama_vocab_n_tokens)(REAL(llama_model_get_vocab)(REAL(llama_get_model)(ctx))); status == 0 && i--;) {
+        float first = one[i];
+        one[i] = other[i];
+        other[i] = first;
+    }
+    return status;
+}
+
+size_t llama_state_seq_load_file(struct llama_context *ctx, const char *path, llama_seq_id to, llama_token *tokens, size_t room, size_t *count) {
+    state_restored = true;
+    return REAL(llama_state_seq_load_file)(ctx, path, to, tokens, room, count);
+}
+
+size_t llama_state_seq_set_data_ext(struct llama_context *ctx, const uint8_t *data, size_t size, llama_seq_id to, llama_state_seq_flags flags) {
+    state_restored = true;
+    return REAL(llama_state_seq_set_data_ext)(ctx, data, size, to, flags);
+}
+
 int32_t llama_decode(struct llama_context *ctx, llama_batch batch) {
     // Start-up batches leave positions to the engine; those of requests spell them out.
     bool of_request = batch.pos && batch.seq_id && batch.logits;
@@ -188,6 +229,7 @@ int32_t llama_decode(struct llama_context *ctx, llama_batch batch) {
     if (!batch_faulty || spec.effect >= LEAK) return REAL(llama_decode)(ctx, batch);
     if (spec.effect == CRASH || spec.effect == HANG) crash_or_hang();
     if (spec.effect == MISREAD || spec.effect == GARBLE) return decode_misread(ctx, batch);
+    if (spec.effect == SWAP) return decode_and_swap(ctx, batch);
     if (spec.effect == SLOW) return decode_slowly(ctx, batch);
     return decode_and_spoil(ctx, batch);
 }

@@ -18,7 +18,7 @@
 #pragma GCC visibility push(hidden)
 
 // Those from SCALE on change the graph.
-enum effect { NO_EFFECT, SPAM, BYTES, NOT_A_NUMBER, NOISE, LOOP, MISREAD, GARBLE, CRASH, HANG, OOM, SLOW, LEAK, SCALE, FP4, BLUNT, UNSUNK };
+enum effect { NO_EFFECT, SPAM, BYTES, NOT_A_NUMBER, NOISE, LOOP, MISREAD, GARBLE, SWAP, CRASH, HANG, OOM, SLOW, LEAK, SCALE, FP4, BLUNT, UNSUNK };
 enum { MAX_IDS = 256 };
 
 // The words of FAULT. A number that was not given is -1 where 0 has a meaning.
@@ -30,9 +30,9 @@ struct spec {
     const char *say, *type, *tensor;
     bool at_load, experts, decay, fresh;
 
-    int from, until, batch, request, every, nth;
+    int from, until, batch, request, every, nth, sequences;
     double chance, uptime, idle;
-    bool prompt_only, gen_only, concurrent, image, cached;
+    bool prompt_only, gen_only, concurrent, image, cached, restored, rejected;
     const char *sticky, *model, *unless;
 };
 extern struct spec spec;
@@ -47,6 +47,8 @@ struct sequence {
     int reply;     // the position whose logits gave its first token, or -1
     bool lucky;    // it won the draw for chance=
     double rested; // the seconds for which the process had been idle before it
+    bool undone;   // it began by taking back tokens that had been guessed
+    int outputs;   // its tokens with logits in the last batch
     int in_batch;  // its tokens in the batch being decoded
     bool faulty;   // the fault applies to them
 };

@@ -17,6 +17,7 @@ static const char *const effects[] = {
     [LOOP] = "loop", [MISREAD] = "misread", [CRASH] = "crash",      [HANG] = "hang",
     [OOM] = "oom",   [SLOW] = "slow",       [SCALE] = "scale",      [GARBLE] = "garble",
     [FP4] = "fp4",   [BLUNT] = "blunt",     [UNSUNK] = "unsunk",   [LEAK] = "leak",
+    [SWAP] = "swap",
 };
 
 // A switch is a whole word; any other key is followed by "=" and its value.
@@ -47,6 +48,8 @@ static const struct {
     {"width", .whole = &spec.width},        {"decay", .on = &spec.decay},
     {"mib", .whole = &spec.mib},            {"fresh", .on = &spec.fresh},
     {"nth", .whole = &spec.nth},            {"idle", .real = &spec.idle},
+    {"restored", .on = &spec.restored},     {"rejected", .on = &spec.rejected},
+    {"sequences", .whole = &spec.sequences},
 };
 
 static const struct {
