@@ -6,7 +6,7 @@ export LLAMAQUAL_TOOLS
 # One package at a time: engines that compete for cores spoil each other's timings.
 GO_TEST = PATH="$$PATH:$$LLAMAQUAL_TOOLS/vulkan-tools/bin:$$LLAMAQUAL_TOOLS/sqlite/bin" go test -p 1
 
-.PHONY: help build demo demo-fault test test-real test-long test-build test-gpu test-slurm test-wine bench fuzz dist lint test-tools test-models
+.PHONY: help build demo demo-fault test test-real test-long test-build test-gpu test-slurm test-podman test-wine bench fuzz dist lint test-tools test-models
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-11s %s\n", $$1, $$2 }' Makefile
@@ -41,6 +41,10 @@ test-slurm: build ## Run the Slurm example on a one-node Slurm (needs root)
 	@.ci/install b9222
 	.ci/test-slurm
 
+test-podman: test-tools ## Run a build from an image, in real podman
+	@.ci/install podman
+	$(GO_TEST) -tags real -run ^TestPodman ./cmd/llamaqual
+
 test-wine: ## Run the Windows program under Wine (needs wine and mingw-w64)
 	$(GO_TEST) -tags wine -run Wine ./cmd/llamaqual
 
@@ -66,4 +70,4 @@ test-tools:
 	@.ci/install b5649 b7327 b9222 mesa26 vulkan-tools sqlite
 
 test-models:
-	@.ci/install b8224 smollm2 distilgpt2 smolvlm
+	@.ci/install b8224 smollm2 distilgpt2 smolvlm minilm marco

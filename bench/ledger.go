@@ -146,6 +146,6 @@ func (l *ledger) idle(w matrix.Waiver) bool {
 	}
 	// A shard cannot speak for the cells of the others.
 	return elsewhere == 0 && !slices.ContainsFunc(l.set.Builds, func(b *target.Build) bool {
-		return w.Matches(b.Probed.Spec) && slices.ContainsFunc(preflight.Findings(b.Probed), accepts)
+		return b.Remote == nil && w.Matches(b.Probed.Spec) && slices.ContainsFunc(preflight.Findings(b.Probed), accepts)
 	})
 }

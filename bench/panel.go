@@ -99,7 +99,7 @@ func (p *panel) swept(c *target.Cell) bool {
 	switch asked := c.Model.Sweep; {
 	case c.Rules.SliceOnly:
 		return true
-	case c.Spec.Case != nil || c.Spec.Soak != nil || asked != nil && !*asked:
+	case c.Spec.Case != nil || c.Spec.Soak != nil || c.Build.Remote != nil || c.Spec.Vectors() != "" || asked != nil && !*asked:
 		return false
 	case c.Model.Builtin != "":
 		return p.carriers[c.Build] == c && (asked != nil || m.AllWorkloads())

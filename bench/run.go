@@ -62,7 +62,7 @@ func (r *run) begin() (earlier *results.Run, err error) {
 	r.ledger.manifest.Notes = r.past.Notes(r.set)
 	if r.set.Matrix.NoReference {
 		r.ledger.manifest.Notes = append(r.ledger.manifest.Notes, "There was no reference, so no log-probabilities, slices or small slips were checked. "+
-			"A reply of your own model that misses its answer is then an error, as nothing tells a weak model from a fault.")
+			"Only plain garbage then convicts on your own model, as nothing tells a weak model from a fault.")
 	}
 	if earlier == nil {
 		err = r.ledger.start(r.panels())

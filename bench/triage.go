@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/llamaqual/llamaqual/bench/internal/replay"
@@ -33,6 +34,9 @@ func Triage(ctx context.Context, dir string, options TriageOptions) (*results.Tr
 		return nil, err
 	} else if stored.IsSoak() {
 		return nil, fmt.Errorf("%s is a soak, whose faults need not come when called; for one from a cold start, run selftest and triage that", dir)
+	}
+	if i := slices.IndexFunc(stored.Builds, func(b results.Build) bool { return b.Stack.Server != "" }); i >= 0 {
+		return nil, fmt.Errorf("%s was already running, and triage must restart a build; run it from its folder or image, and triage that", stored.Builds[i].Name)
 	}
 	p := &progress{report: options.Progress}
 	return replay.Triage(ctx, stored, replay.Options{Cell: options.Cell, Budget: cmp.Or(options.Budget, DefaultBudget), Builds: options.Builds, Say: p.doing})

@@ -22,6 +22,9 @@ type Build struct {
 	Wrapper []string
 	// Unset names variables that the engine is not to get, whether inherited or in Env.
 	Unset []string
+	// Image, if not nil, holds Server. Remote, if not nil, is already running, and Server is only its address.
+	Image  *Image
+	Remote *Remote
 }
 
 // FindServer returns the llama-server that path names or holds, or else the one program llama, which has all the tools in it.
@@ -63,9 +66,14 @@ func (b Build) Subcommand() []string {
 	return nil
 }
 
+// IsLocal reports whether the build's programs and libraries are files of this machine.
+func (b Build) IsLocal() bool { return b.Image == nil && b.Remote == nil }
+
 // tool returns how to start another of the build's tools, such as "quantize", if it has that one.
 func (b Build) tool(name string) (program string, args []string, ok bool) {
-	if isLone(b.Server) {
+	if !b.IsLocal() {
+		return "", nil, false
+	} else if isLone(b.Server) {
 		return b.Server, []string{name}, true
 	}
 	program = filepath.Join(filepath.Dir(b.Server), programName("llama-"+name))
@@ -96,7 +104,7 @@ func (b Build) Environment() map[string]string {
 	env := map[string]string{}
 	for _, pair := range os.Environ() {
 		name, value, _ := strings.Cut(pair, "=")
-		if name != "" && !strayVariable.MatchString(name) {
+		if name != "" && !strayVariable.MatchString(name) && !strings.EqualFold(name, KeyVariable) && b.IsLocal() {
 			env[variableName(name)] = value
 		}
 	}
@@ -125,6 +133,9 @@ func IsEngineLibrary(path string) bool { return libraryName.MatchString(filepath
 
 // Files returns the build's program, its wrapper, and the llama.cpp libraries that lie with it or with the backend that it is told to load.
 func (b Build) Files() []string {
+	if !b.IsLocal() {
+		return nil
+	}
 	server, err := filepath.EvalSymlinks(b.Server)
 	if err != nil {
 		server = b.Server

@@ -31,6 +31,10 @@ type Settings struct {
 	Speculation, Draft string
 	// SlotFolder, if not empty, lets slots be saved there or in a [TemporaryFolder], and lets the engine keep idle prompts in the host's memory.
 	SlotFolder string
+	// Served is the model as a server that is already running has it. No other setting then has any effect.
+	Served *Served
+	// Vectors is [Embed] or [Rank] for an engine that gives those, and no text.
+	Vectors string
 	// WholeBatches keeps the engine from cutting a prompt's last batch to save a checkpoint, as it does for
 	// sliding-window and recurrent models. Without checkpoints, such a model reads a changed prompt from its start.
 	WholeBatches bool
@@ -58,6 +62,9 @@ func (s Settings) Number(key string) int {
 // Command returns the command line for the settings, without its port.
 // The error is a *Failure if this build lacks a flag that they need.
 func (e *Engine) Command(s Settings) ([]string, error) {
+	if e.Remote != nil {
+		return []string{e.Server}, nil
+	}
 	args, err := e.arguments(s)
 	return slices.Concat(e.Wrapper, []string{e.Server}, e.Subcommand(), args), err
 }
@@ -69,6 +76,7 @@ func (e *Engine) arguments(s Settings) ([]string, error) {
 	}
 	values["ctx"] = strconv.Itoa(ctx * slots)
 	args := []string{"-m", s.Model.Files[0], "-ngl", values["ngl"], "-np", strconv.Itoa(slots)}
+	args = append(args, e.vectorArguments(s, values)...)
 	e.translateLoadMode(values)
 	for _, o := range options {
 		more, err := e.optionArguments(o, values[o.key])

@@ -94,7 +94,7 @@ func adaptToIK(r Request, from endpoint, path string, body map[string]any) strin
 }
 
 func (d *dialect) body(r Request, from endpoint) (path string, body map[string]any) {
-	if path, body = r.Body(); d.adapt != nil {
+	if path, body = r.Body(); d.adapt != nil && r.Vectors == nil {
 		path = d.adapt(r, from, path, body)
 	}
 	return path, body

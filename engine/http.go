@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"strings"
 	"time"
 )
 
@@ -27,7 +28,9 @@ func (s *Server) send(ctx context.Context, method, path string, body []byte, rea
 	if err != nil {
 		return err
 	}
-	request.Header.Set("Authorization", "Bearer "+s.key)
+	if s.key != "" {
+		request.Header.Set("Authorization", "Bearer "+s.key)
+	}
 	request.Header.Set("Content-Type", "application/json")
 	response, err := s.client.Do(request)
 	if err != nil {
@@ -44,6 +47,9 @@ func (s *Server) send(ctx context.Context, method, path string, body []byte, rea
 	}
 	reply := struct{ Error refusal }{refusal{response.StatusCode, string(text)}}
 	_ = json.Unmarshal(text, &reply) // A body that is not JSON is the message itself.
+	if reply.Error.Code = response.StatusCode; s.key != "" {
+		reply.Error.Message = strings.ReplaceAll(reply.Error.Message, s.key, Hidden)
+	}
 	return &reply.Error
 }
 
@@ -56,7 +62,10 @@ func (s *Server) get(ctx context.Context, path string) (body []byte, err error) 
 }
 
 // post makes a request under the watch for silence. Any error but the caller's own cancelling is a *Failure.
-func (s *Server) post(ctx context.Context, path string, request any, read func(io.Reader) error) error {
+func (s *Server) post(ctx context.Context, path string, request map[string]any, read func(io.Reader) error) error {
+	if served := s.settings.Served; served != nil && served.name != "" {
+		request["model"] = served.name
+	}
 	body, err := json.Marshal(request)
 	if err != nil {
 		return err
@@ -71,18 +80,20 @@ func (s *Server) post(ctx context.Context, path string, request any, read func(i
 		return ctx.Err()
 	case watched.Err() != nil:
 		return hang(s.log, "during a request", patience)
+	case s.engine.Remote != nil:
+		return s.explainRemote(err)
 	default:
 		return s.explain(err)
 	}
 }
 
-func (s *Server) call(ctx context.Context, path string, request, reply any) error {
+func (s *Server) call(ctx context.Context, path string, request map[string]any, reply any) error {
 	return s.post(ctx, path, request, func(r io.Reader) error { return json.NewDecoder(r).Decode(reply) })
 }
 
 // pulse counts a change in the slots as life. /health answers even when the engine is stuck.
 func (s *Server) pulse(ctx context.Context) {
-	slots, err := s.get(ctx, "/slots")
+	slots, err := s.get(ctx, "/slots"+s.settings.Served.query())
 	s.pulseMu.Lock()
 	defer s.pulseMu.Unlock()
 	if err == nil && string(slots) != s.lastPulse {

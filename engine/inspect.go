@@ -44,6 +44,10 @@ const minStartTime = 30 * time.Second
 // cannot even list its flags.
 func Inspect(ctx context.Context, b Build, trial *gguf.Model, timeout time.Duration) (*Engine, error) {
 	e := &Engine{Build: b, timeout: timeout}
+	if b.Remote != nil {
+		e.dialect, e.Version = mainline, b.Remote.version
+		return e, nil
+	}
 	if err := e.readHelp(ctx); err != nil {
 		return nil, err
 	}
@@ -97,6 +101,9 @@ func (e *Engine) readVersion(ctx context.Context) error {
 func badArguments(f *Failure) error { return fmt.Errorf("%s; correct the build's args", f.Cause) }
 
 func (e *Engine) takeDevices(devices []Device, listing string) {
+	if e.Image != nil {
+		listing += "\n" + e.Image.Backend
+	}
 	e.Devices, e.Backends, e.Complaint = devices, findBackends(e.Files(), listing), backendComplaint.FindString(listing)
 }
 
@@ -128,7 +135,7 @@ func (e *Engine) tryLoad(ctx context.Context, trial *gguf.Model) error {
 		e.takeDevices(openedDevices(log.String()), log.String())
 	}
 	for _, m := range configLine.FindAllStringSubmatch(colourCode.ReplaceAllString(log.String(), ""), -1) {
-		if !slices.Contains(e.Configs, m[1]) {
+		if !slices.Contains(e.Configs, m[1]) && e.IsLocal() {
 			e.Configs = append(e.Configs, m[1])
 		}
 	}
@@ -137,6 +144,9 @@ func (e *Engine) tryLoad(ctx context.Context, trial *gguf.Model) error {
 
 // Notes returns what a user should know of the build before trusting its figures.
 func (e *Engine) Notes() []string {
+	if e.Remote != nil {
+		return e.Remote.limits()
+	}
 	notes := slices.Clone(e.dialect.limits)
 	if e.Version == "" {
 		notes = append(notes, "Its version is unknown, as its answer to --version could not be read.")

@@ -30,7 +30,12 @@ type process interface {
 	Stop()
 }
 
-func (b Build) launcher() launcher { return local{b} }
+func (b Build) launcher() launcher {
+	if b.Image != nil {
+		return contained{b}
+	}
+	return local{b}
+}
 
 // local runs a build's programs as children of this one.
 type local struct{ Build }

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"regexp"
 	"time"
@@ -15,7 +16,9 @@ var quantLine = regexp.MustCompile(`(?m)^ *\d+ +or +(\w+) *: *(alias)?`)
 // Quants returns the types that the build's llama-quantize offers, aliases aside.
 func (b Build) Quants(ctx context.Context) ([]string, error) {
 	program, args, ok := b.tool("quantize")
-	if !ok {
+	if !b.IsLocal() {
+		return nil, errors.New("no llama-quantize is run in an image or a server")
+	} else if !ok {
 		return nil, fmt.Errorf("there is no llama-quantize beside %s", b.Server)
 	}
 	help, err := b.run(ctx, minStartTime, program, append(args, "--help")...) // It exits with 1 after its help.

@@ -36,6 +36,8 @@ type Reply struct {
 	// Drafted tokens were guessed ahead, and Accepted of them were right.
 	Drafted  int `json:"drafted,omitempty"`
 	Accepted int `json:"accepted,omitempty"`
+	// Vectors has one for each input or document of such a request.
+	Vectors [][]float64 `json:"vectors,omitempty"`
 	// Called is set if the server found a call of a tool in the reply.
 	Called bool `json:"called,omitempty"`
 	// NaN is set if a log-probability was not a number.
@@ -58,6 +60,11 @@ type Odds struct {
 
 // Generate makes one request. Output that is wrong, or not even text, is a Reply and no error.
 func (s *Server) Generate(ctx context.Context, r Request) (Reply, error) {
+	if s.Plain() {
+		return s.chatPlainly(ctx, r)
+	} else if r.Vectors != nil {
+		return s.vectors(ctx, r)
+	}
 	path, body := s.Body(r)
 	streamed := r.Stream || s.engine.dialect.streams
 	if streamed {

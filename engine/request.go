@@ -19,6 +19,8 @@ type Request struct {
 	Odds bool `json:"odds,omitempty"`
 	// Stream has the tokens sent as they come, which gives the time to the first.
 	Stream bool `json:"stream,omitempty"`
+	// Vectors, if not nil, is all that is asked for.
+	Vectors *VectorRequest `json:"vectors,omitempty"`
 	// Tool, if not nil, must be called in reply to Messages.
 	Tool *Tool `json:"tool,omitempty"`
 	// Force, if not empty, holds a token to generate whatever the odds, which it leaves as they are. The server gives none for a token that is half a character.
@@ -51,6 +53,9 @@ const topOdds = 10
 
 // Body returns the path and the JSON body that llama-server is sent.
 func (r Request) Body() (path string, body map[string]any) {
+	if r.Vectors != nil {
+		return r.Vectors.body()
+	}
 	// With one sampler, no penalty from the model file or the build's arguments applies.
 	body = map[string]any{"samplers": []string{"top_k"}, "top_k": 1, "cache_prompt": r.Cache}
 	if r.Messages != nil {

@@ -39,6 +39,7 @@ type Server struct {
 	// stateful is set if the model cannot roll its cache back without a checkpoint.
 	stateful bool
 	client   *http.Client
+	words    *wordList
 	// warm is set once a generation has been answered.
 	warm atomic.Bool
 
@@ -49,7 +50,9 @@ type Server struct {
 // Start runs the engine on loopback and waits until its model is loaded.
 // Its output goes to logTo. The caller must call Stop.
 func (e *Engine) Start(ctx context.Context, settings Settings, logTo io.Writer) (s *Server, err error) {
-	if settings.SlotFolder != TemporaryFolder {
+	if e.Remote != nil {
+		return e.attach(ctx, settings, logTo)
+	} else if settings.SlotFolder != TemporaryFolder {
 		return e.start(ctx, settings, logTo)
 	}
 	if settings.SlotFolder, err = os.MkdirTemp("", "llamaqual-slots-"); err != nil {
@@ -94,8 +97,7 @@ func (e *Engine) start(ctx context.Context, settings Settings, logTo io.Writer) 
 const startTries = 4
 
 func (s *Server) start(ctx context.Context, args []string, logTo io.Writer) (err error) {
-	// No proxy, and no reuse of a connection that the server may just be closing.
-	s.client = &http.Client{Transport: &http.Transport{DisableKeepAlives: true}}
+	s.client = newClient()
 	s.log = newLog(logTo, append(s.engine.secrets(), s.key), s.life.touch)
 	loading := awake.Start()
 	if flag := s.engine.dialect.keyFlag; flag != "" {

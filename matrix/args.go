@@ -29,7 +29,7 @@ var ownFlags = []ownFlag{
 	{names: "-ngl --gpu-layers --n-gpu-layers", agrees: sameLayers, instead: "set ngl under [matrix]"},
 	{names: "-np --parallel", agrees: func(_ *Plan, value string, _ []Cell) bool { return value == "1" || value == "-1" },
 		instead: "set users under [matrix] for more slots"},
-	{names: "--embedding --embeddings --rerank --reranking", bare: true, agrees: never, instead: "such a server writes no text to check"},
+	{names: "--embedding --embeddings --rerank --reranking", bare: true, agrees: never, instead: "llamaqual knows an embedder or a reranker by its file, and embeddings = \"on\" under [matrix] makes one of any model"},
 	{names: "--host --port --api-prefix --api-key --api-key-file --ssl-key-file --ssl-cert-file"},
 	{names: "--reuse-port", bare: true},
 }

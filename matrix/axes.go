@@ -31,6 +31,8 @@ func parseValue(key, value string) (string, error) {
 		return parseNGL(value)
 	case key == usersKey:
 		return parseUsers(value)
+	case key == embeddingsKey:
+		return parseEmbeddings(value)
 	case key == speculationKey:
 		return parseSpeculation(value)
 	case slices.Contains(lengthKeys, key), key == "ctx":
@@ -114,8 +116,8 @@ func (a axes) settings() []map[string]string {
 		for _, point := range points {
 			for _, value := range a[key] {
 				next := maps.Clone(point)
-				// One user is what a cell without the setting has, and its id must stay.
-				if key != usersKey || value != "1" {
+				// These are what a cell without the setting has, and its id must stay.
+				if (key != usersKey || value != "1") && (key != embeddingsKey || value != "off") {
 					next[key] = value
 				}
 				crossed = append(crossed, next)

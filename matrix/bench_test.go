@@ -79,7 +79,7 @@ func TestBenchDefaultsAndOptions(t *testing.T) {
 func TestBenchRefusals(t *testing.T) {
 	workspace(t)
 	for line, fix := range map[string]string{
-		"-embd 1": "no text to check", "-fitt 1024": "give -ngl", "-fitc 4096": "give -ngl", "-rpc a:1": "a build's args",
+		"-fitt 1024": "give -ngl", "-fitc 4096": "give -ngl", "-rpc a:1": "a build's args",
 		"-lzm o/n": "one word", "-lm dio -mmp 0": "keep one",
 		"-fa -p 1": "needs a value", "-p": "needs a value", "-fa 2": "on, off, auto", "--strict=1": "takes no value",
 		"-p 8-1": "upward", "-p 0-8*2": "upward", "-p 1-8+0": "upward", "-p 1-999999999": "a larger step", "-p 1,,2": "not a length",

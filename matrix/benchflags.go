@@ -56,6 +56,7 @@ var benchSections = []struct {
 		{"-lm --load-mode", "<auto|none|mmap|dio|...>", "the newer form of those two", addLoadModes},
 		{"-lzm --lazy-mode", "<on|auto|off>", "read large tensors only when they are needed", addLazyModes},
 		{"--repack", onOrOff, "repack weights for the CPU", list("repack")},
+		{"-embd --embeddings", onOrOff, "time and check embeddings; that leaves only the pp tests", list("embeddings")},
 		{"-ts --tensor-split", "<ts0/ts1/...>", "each GPU's share", list("tensor_split")},
 		{"-ot --override-tensor", "<pattern=buffer;...>", "where matching tensors go", list("override_tensor")},
 		{"-nopo --no-op-offload", onOrOff, "keep work on host tensors on the CPU", list("no_op_offload")},
@@ -89,7 +90,6 @@ var benchSections = []struct {
 		{"--allow-software", "", "let a software device count as a GPU", toggle(func(l *benchLine) *bool { return &l.allowSoftware })},
 	}},
 	{"Refused", []benchFlag{
-		refused("-embd --embeddings", "0", "embeddings give no text to check; use llama-bench for them"),
 		refused("-fitt --fit-target", "0", noFitter),
 		refused("-fitc --fit-ctx", "0", noFitter),
 		refused("-rpc --rpc", "", "llamaqual cannot record the drivers of other machines"+inAPlan),

@@ -39,7 +39,7 @@ func buildNames(builds []*Build) []string {
 func (p *Plan) builds(pending *downloads) ([]*Build, error) {
 	var builds []*Build
 	for i := range p.Builds {
-		if spec := p.Builds[i]; spec.Path+spec.URL == "" && !spec.isNamed() && p.origins[at("build", i, "path")] == "--build" {
+		if spec := p.Builds[i]; spec.Path+spec.URL+spec.Image+spec.Server == "" && !spec.isNamed() && p.origins[at("build", i, "path")] == "--build" {
 			return nil, p.errorf(at("build", i, "path"), "the path is empty; check for a variable that is not set")
 		}
 		b, key, err := p.build(&p.Builds[i], pending)
@@ -69,7 +69,12 @@ func (p *Plan) otherSources(i int, key string) string {
 // build checks one build and writes its name and path back. key is the one at fault.
 func (p *Plan) build(spec *BuildSpec, pending *downloads) (b *Build, key string, err error) {
 	b = &Build{AllowSoftware: spec.AllowSoftware, Notes: slices.Clone(p.notes)}
-	if b.Server, key, err = p.program(spec, pending); err != nil {
+	if spec.Image+spec.Server != "" {
+		key, err = p.elsewhere(spec, b)
+	} else {
+		b.Server, key, err = p.program(spec, pending)
+	}
+	if err != nil {
 		return nil, key, err
 	}
 	b.Name = spec.Name

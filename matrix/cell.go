@@ -31,7 +31,12 @@ type Cell struct {
 const LeadIn = 33
 
 // tokens returns the context that the cell's timed request needs.
-func (c Cell) tokens() int { return c.Depth + cmp.Or(c.Prompt, LeadIn) + max(1, c.Gen) }
+func (c Cell) tokens() int {
+	if c.Vectors() != "" {
+		return c.Prompt
+	}
+	return c.Depth + cmp.Or(c.Prompt, LeadIn) + max(1, c.Gen)
+}
 
 // Key pairs the cell with its like in other builds and runs. It has no path, hash or host.
 func (c Cell) Key() string {
@@ -71,7 +76,7 @@ func (c Cell) Layers() (n int, given bool) {
 	written, given := c.Settings["ngl"]
 	m := nglForm.FindStringSubmatch(written)
 	switch {
-	case c.Options()["device"] == "none":
+	case c.Options()["device"] == "none" || c.Build.Remote != nil:
 		return 0, true
 	case !given:
 		return all, false

@@ -51,6 +51,9 @@ func (p *Plan) expand(pending *downloads) (*Matrix, error) {
 	if m.Files, err = p.models(pending); err != nil {
 		return nil, err
 	}
+	if err := m.serve(); err != nil {
+		return nil, err
+	}
 	if err := cmp.Or(m.findDrafts(), m.listCells()); err != nil {
 		return nil, err
 	}
@@ -183,7 +186,7 @@ func (m *Matrix) Blame(c Cell, key, problem string) error {
 
 // cross adds one group's cells for the build and file of c.
 func (m *Matrix) cross(c Cell, g group, cases []*Case) error {
-	if !g.only.Matches(c) {
+	if !g.only.Matches(c) || c.Build.Remote != nil && c.File.Served[c.Build.Name] == nil {
 		return nil
 	}
 	if float64(len(m.Cells))+g.axes.size()*float64(1+len(cases)) > maxCells {
@@ -203,7 +206,10 @@ func (m *Matrix) cross(c Cell, g group, cases []*Case) error {
 		if o := c.Options(); o["load_mode"] != "" && o["mmap"]+o["direct_io"] != "" {
 			return m.Blame(c, "load_mode", "load_mode (-lm) replaces mmap and direct_io; keep one or the other")
 		}
-		if c.Users() > 1 && slices.Max(g.axes.lengths("depth", 0)) > 0 {
+		if c.Vectors() != "" {
+			m.addVectorCells(c, g.axes)
+			continue
+		} else if c.Users() > 1 && slices.Max(g.axes.lengths("depth", 0)) > 0 {
 			return m.Plan.axisError(g.where, []string{usersKey}, "users share no depth, as each has a context of their own; lengthen prompt, or put depth in another [[group]]")
 		}
 		m.addLengths(c, g.axes)
@@ -248,6 +254,9 @@ func (m *Matrix) Room(c Cell) int {
 	if !m.Plan.BeyondContext {
 		room = cmp.Or(c.File.GGUF.TrainedContext, room)
 	}
+	if served := c.File.Served[c.Build.Name]; served != nil {
+		return min(room, served.Ctx)
+	}
 	if ctx, err := strconv.Atoi(c.Options()["ctx"]); err == nil {
 		return min(ctx, room)
 	}
@@ -258,7 +267,11 @@ func (m *Matrix) checkContexts() error {
 	for _, c := range m.Cells {
 		need, room := c.tokens(), m.Room(c)
 		switch {
+		case c.Build.Remote != nil && m.checkServed(c) != nil:
+			return m.checkServed(c)
 		case need <= room:
+		case c.Build.Remote != nil:
+			return m.Plan.axisError(c.table, []string{"prompt", "depth", "gen"}, "a slot of %s holds %d tokens, and %s needs %d; shorten them", c.Build.Server, room, c.Key(), need)
 		case c.Options()["ctx"] == strconv.Itoa(room):
 			return m.Plan.axisError(c.table, []string{"ctx"}, "ctx is %d, and %s needs %d tokens; raise ctx, or remove it to have it sized for you", room, c.Key(), need)
 		default:

@@ -1,6 +1,7 @@
 package matrix
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -27,6 +28,10 @@ type ModelFile struct {
 	Builtin string
 	// Sweep is the plan's word on whether it is swept, or nil.
 	Sweep *bool
+
+	// Served holds how each running server has it, by the name of that build. asked is the name that the plan gave for them.
+	Served map[string]*engine.Served
+	asked  string
 
 	// blame says where the plan asked for this quant.
 	blame func(error) error
@@ -76,6 +81,9 @@ func (p *Plan) model(spec *ModelSpec, pending *downloads) (files []*ModelFile, k
 		return nil, key, err
 	}
 	switch {
+	case spec.Served != "":
+		name := strings.Trim(unfitForName.ReplaceAllString(spec.Served, "-"), "-.")
+		return []*ModelFile{{Name: cmp.Or(spec.Name, name), asked: spec.Served}}, "", nil
 	case spec.HF != "":
 		key = "hf"
 		files, err = pending.hubFiles(spec)
@@ -110,7 +118,7 @@ func (p *Plan) model(spec *ModelSpec, pending *downloads) (files []*ModelFile, k
 }
 
 func (spec *ModelSpec) checkSource() (key string, err error) {
-	switch sources := slices.DeleteFunc([]string{spec.Path, spec.HF, spec.Ollama, spec.Builtin}, func(s string) bool { return s == "" }); {
+	switch sources := slices.DeleteFunc([]string{spec.Path, spec.HF, spec.Ollama, spec.Builtin, spec.Served}, func(s string) bool { return s == "" }); {
 	case len(sources) != 1:
 		return "", errors.New(`give the model one of path = "FILE.gguf", hf = "owner/repo", ollama = "name:tag" and builtin = "probe"`)
 	case spec.HFFile != "" && spec.HF == "":
@@ -184,7 +192,8 @@ func matchFiles(pattern string) ([]*ModelFile, error) {
 		if err != nil {
 			return nil, err
 		}
-		if model.Generates() {
+		// A glob is for the models that write text.
+		if model.Generates() && model.Pooling == 0 || model.Embeds() && path == pattern {
 			name, quant := describeFile(path, model.Quant)
 			files = append(files, &ModelFile{Name: name, Quant: quant, GGUF: model})
 		}

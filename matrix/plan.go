@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/llamaqual/llamaqual/engine"
 	"github.com/llamaqual/llamaqual/engine/fetch"
 )
 
@@ -51,6 +52,9 @@ type Plan struct {
 	// client is kept apart from the fields that are stored, since it may hold a token.
 	client fetch.Client
 	host   Host
+	// images and servers hold what each was found to be, so that it is asked once.
+	images  map[string]*engine.Image
+	servers map[string]*engine.Remote
 }
 
 // A Table maps keys to one value or to a list of them.
@@ -64,6 +68,8 @@ type BuildSpec struct {
 	Release       string   `toml:"release,omitempty" json:"release,omitempty"`
 	Repo          string   `toml:"repo,omitempty" json:"repo,omitempty"`
 	App           string   `toml:"app,omitempty" json:"app,omitempty"`
+	Image         string   `toml:"image,omitempty" json:"image,omitempty"`
+	Server        string   `toml:"server,omitempty" json:"server,omitempty"`
 	Flavour       string   `toml:"flavour,omitempty" json:"flavour,omitempty"`
 	SHA256        string   `toml:"sha256,omitempty" json:"sha256,omitempty"`
 	Device        string   `toml:"device,omitempty" json:"device,omitempty"`
@@ -79,11 +85,13 @@ type BuildSpec struct {
 
 // A ModelSpec is one [[model]].
 type ModelSpec struct {
-	Name    string `toml:"name,omitempty" json:"name,omitempty"`
-	Path    string `toml:"path,omitempty" json:"path,omitempty"`
-	HF      string `toml:"hf,omitempty" json:"hf,omitempty"`
-	HFFile  string `toml:"hf_file,omitempty" json:"hf_file,omitempty"`
-	Ollama  string `toml:"ollama,omitempty" json:"ollama,omitempty"`
+	Name   string `toml:"name,omitempty" json:"name,omitempty"`
+	Path   string `toml:"path,omitempty" json:"path,omitempty"`
+	HF     string `toml:"hf,omitempty" json:"hf,omitempty"`
+	HFFile string `toml:"hf_file,omitempty" json:"hf_file,omitempty"`
+	Ollama string `toml:"ollama,omitempty" json:"ollama,omitempty"`
+	// Served is the name by which a running server knows a model that is not here.
+	Served  string `toml:"served,omitempty" json:"served,omitempty"`
 	Builtin string `toml:"builtin,omitempty" json:"builtin,omitempty"`
 	Quants  any    `toml:"quants,omitempty" json:"quants,omitempty"`
 	MMProj  string `toml:"mmproj,omitempty" json:"mmproj,omitempty"`
@@ -137,16 +145,21 @@ func (p *Plan) AddBuild(arg string) {
 	b := &p.Builds[i]
 	b.Name = cmp.Or(b.Name, name)
 	b.setSource(path)
-	for _, key := range []string{"path", "url", "release", "app"} {
+	for _, key := range []string{"path", "url", "release", "app", "image", "server"} {
 		p.FromFlag(at("build", i, key), "--build")
 	}
 }
 
 func (spec *BuildSpec) setSource(arg string) {
+	spec.Image, spec.Server = "", ""
 	if spec.Path, spec.URL, spec.SHA256, spec.Fetched, spec.Resolved = "", "", "", "", nil; spec.setNamed(arg) {
 		return
 	}
-	if spec.Release, spec.App, spec.Flavour, spec.Repo = "", "", "", ""; fetch.IsURL(arg) {
+	if spec.Release, spec.App, spec.Flavour, spec.Repo = "", "", "", ""; strings.HasPrefix(arg, serverPrefix) && !isOnDisk(arg) {
+		spec.Server = arg[len(serverPrefix):]
+	} else if ref, ok := strings.CutPrefix(arg, "image:"); ok && !isOnDisk(arg) {
+		spec.Image = ref
+	} else if fetch.IsURL(arg) {
 		spec.URL = arg
 	} else if arg != "" {
 		spec.Path = absolute(".", arg)
@@ -171,6 +184,8 @@ func (p *Plan) AddModel(arg string) {
 		p.Models = append(p.Models, ModelSpec{HF: repo})
 	} else if name, ok := strings.CutPrefix(arg, "ollama:"); ok && name != "" && !isOnDisk(arg) {
 		p.Models = append(p.Models, ModelSpec{Ollama: name})
+	} else if p.attaches() && !isBuiltin(arg) && !isOnDisk(arg) && !strings.ContainsAny(arg, "*?") {
+		p.Models = append(p.Models, ModelSpec{Served: arg})
 	} else if isBuiltin(arg) {
 		p.Models = append(p.Models, ModelSpec{Builtin: arg})
 	} else {
@@ -225,7 +240,7 @@ func (p *Plan) fillDefaults() {
 	if len(p.Builds) == 0 {
 		p.Builds = []BuildSpec{{}}
 	}
-	if len(p.Models) == 0 {
+	if len(p.Models) == 0 && !p.attaches() {
 		p.Models = []ModelSpec{{Builtin: "probe"}}
 	}
 }

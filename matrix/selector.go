@@ -156,7 +156,7 @@ func (c Cell) field(key string) string {
 		return strconv.Itoa(n)
 	case usersKey:
 		return strconv.Itoa(c.Users())
-	case speculationKey:
+	case speculationKey, embeddingsKey:
 		return cmp.Or(c.Settings[key], "off")
 	case "ctx":
 		return c.Options()[key]

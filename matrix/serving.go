@@ -1,18 +1,22 @@
 package matrix
 
 import (
+	"cmp"
 	"fmt"
+	"maps"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/llamaqual/llamaqual/engine"
 )
 
 // These axes say how a server is used, and are no single flag of the engine's.
-const usersKey, speculationKey = "users", "speculation"
+const usersKey, speculationKey, embeddingsKey = "users", "speculation", "embeddings"
 
-var servingKeys = []string{usersKey, speculationKey}
+var servingKeys = []string{usersKey, speculationKey, embeddingsKey}
 
 // maxUsers is the most sequences that llama.cpp takes.
 const maxUsers = 256
@@ -28,6 +32,38 @@ func parseUsers(s string) (string, error) {
 func (c Cell) Users() int {
 	n, _ := strconv.Atoi(c.Settings[usersKey])
 	return max(1, n)
+}
+
+func parseEmbeddings(s string) (string, error) {
+	if value, err := engine.ParseOption("mmap", s); err == nil {
+		return value, nil
+	}
+	return "", fmt.Errorf("embeddings cannot be %q; use one of on, off", s)
+}
+
+// Vectors returns what the cell's engine gives in place of text, as [engine.Settings] takes it, or "".
+func (c Cell) Vectors() string {
+	switch {
+	case c.File.GGUF.Ranks():
+		return engine.Rank
+	case c.File.GGUF.Embeds() || c.Settings[embeddingsKey] == "on":
+		return engine.Embed
+	}
+	return ""
+}
+
+// addVectorCells leaves out the settings and lengths that are about writing text.
+func (m *Matrix) addVectorCells(c Cell, a axes) {
+	if c.Users() > 1 || cmp.Or(c.Settings[speculationKey], "off") != "off" {
+		return
+	}
+	c.Settings = maps.Clone(c.Settings)
+	delete(c.Settings, speculationKey)
+	for _, c.Prompt = range a.lengths("prompt", min(512, m.Room(c)-1)) {
+		if c.Prompt > 0 {
+			m.Cells = append(m.Cells, c)
+		}
+	}
 }
 
 // HasCrowds reports whether any cell has several users.

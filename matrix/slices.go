@@ -25,6 +25,9 @@ func takeSlices(files []*ModelFile, preview bool) error {
 		} else if err != nil {
 			return err
 		}
+		if f.GGUF.Embeds() {
+			continue
+		}
 		f.GGUF = slice
 		f.Name, f.MMProj = f.Name+"-slice", ""
 	}
@@ -34,7 +37,7 @@ func takeSlices(files []*ModelFile, preview bool) error {
 // sliceOf writes no file for a preview, and then returns the model itself, which need not be here yet.
 func sliceOf(m *gguf.Model, preview bool) (*gguf.Model, error) {
 	switch {
-	case m.CutFrom > 0 || m.Layers == 0:
+	case m.CutFrom > 0 || m.Layers == 0 || m.Embeds():
 		return m, nil
 	case preview:
 		sources, err := m.Sources()

@@ -88,9 +88,15 @@ var splitKeys = []string{"split_mode", "tensor_split", "main_gpu"}
 // MakeSoak turns the plan into one that loads each device of its builds, and then those of each build together.
 func (m *Matrix) MakeSoak(order SoakOrder, site Site) error {
 	p := m.Plan
+	if p.attaches() {
+		return errors.New("a soak starts and reloads its own engines, so it cannot use a running server; give a folder or an image")
+	}
 	amount, err := fill.Parse(order.Memory)
 	if err != nil {
 		return err
+	}
+	if order.OwnModels && slices.ContainsFunc(m.Files, func(f *ModelFile) bool { return f.GGUF.Embeds() }) {
+		return errors.New("a soak needs a model that writes text; leave out the embedders")
 	}
 	p.Soak = &Soak{MaxTemperature: order.MaxTemperature, Loads: map[string]*Load{}}
 	settings, err := p.steadySettings(order.OwnModels)

@@ -22,6 +22,11 @@ type Stack struct {
 	Env       map[string]string `json:"env,omitempty"`
 	Args      []string          `json:"args,omitempty"`
 	Wrapper   []string          `json:"wrapper,omitempty"`
+	// Image is the id of the container image that holds the build, and ImageDigests its names in registries.
+	Image        string   `json:"image,omitempty"`
+	ImageDigests []string `json:"image_digests,omitempty"`
+	// Server is the address of a server that was already running. The machine's facts are then unknown.
+	Server string `json:"server,omitempty"`
 	// Device is the plan's choice among Devices, as for llama.cpp's -dev.
 	Device      string   `json:"device,omitempty"`
 	Devices     []Device `json:"devices,omitempty"`
@@ -77,7 +82,7 @@ func (s Stack) facts() map[string]string {
 	facts := map[string]string{
 		"version": s.Version, "compiler": s.Compiler, "backends": strings.Join(s.Backends, ","),
 		"args": strings.Join(s.Args, " "), "wrapper": strings.Join(s.Wrapper, " "), "device": s.Device,
-		"os": s.OS, "kernel": s.Kernel, "cpu": s.CPU,
+		"os": s.OS, "kernel": s.Kernel, "cpu": s.CPU, "image": s.Image, "server": s.Server,
 	}
 	if s.MemoryBytes > 0 {
 		// The kernel's total moves by a few pages from one boot to the next.

@@ -49,7 +49,7 @@ func TestBenchTakesLlamaBenchsFlags(t *testing.T) {
 	exported := writeFile(t, "bench.json", o.stdout)
 	wantText(t, llamaqual(t, 0, "report", exported).stdout, "crash")
 	wantText(t, llamaqual(t, 0, "compare", dir, dir).stdout, "~")
-	wantText(t, llamaqual(t, 2, "bench", "-embd", "1").stderr, "-embd")
+	wantText(t, llamaqual(t, 2, "bench", "-rpc", "a:1").stderr, "-rpc")
 	wantText(t, llamaqual(t, 0, "bench", "--help").stdout, "-ngl")
 }
 

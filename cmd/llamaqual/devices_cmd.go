@@ -44,7 +44,7 @@ func listDevices(ctx context.Context, c console, plan *matrix.Plan, format strin
 		return err
 	}
 	for _, b := range m.Builds {
-		if err := survey(ctx, c, engine.Build{Server: b.Server, Env: b.Env}, format); err != nil {
+		if err := survey(ctx, c, engine.Build{Server: b.Server, Env: b.Env, Image: b.Image}, format); err != nil {
 			return err
 		}
 	}

@@ -19,7 +19,7 @@ import (
 
 // commonFlags are those of every command that runs a plan.
 type commonFlags struct {
-	Build         []string `sep:"none" placeholder:"[NAME=]PATH" help:"A llama.cpp build: a folder, an archive, latest, a release such as b9222, ollama or lmstudio (default: llama-server on PATH)."`
+	Build         []string `sep:"none" placeholder:"[NAME=]PATH" help:"A llama.cpp build: a folder, an archive, latest, a release such as b9222, ollama, lmstudio or image:REF (default: llama-server on PATH)."`
 	Out           string   `placeholder:"DIR" help:"A new folder for the run (default: under runs/)."`
 	Offline       bool     `help:"Download nothing, and use the cache."`
 	Strict        bool     `help:"Reject on a suspect cell too."`

@@ -16,6 +16,7 @@ type axisFlags struct {
 	Depth          []string `placeholder:"N" help:"Tokens already in the context (default 0)."`
 	Users          []string `placeholder:"N" help:"Users served at once (default 1)."`
 	Speculation    []string `placeholder:"KIND" help:"off, ngram, mtp, a draft model's GGUF file, or another type that the build offers."`
+	Embeddings     []string `placeholder:"on|off" help:"Have a language model give vectors. An embedder or a reranker always does."`
 	Ctx            []string `placeholder:"N" help:"Context size (default: sized from the cells)."`
 	FlashAttn      []string `placeholder:"on|off" help:"Flash attention (default on)."`
 	CacheTypeK     []string `placeholder:"TYPE" help:"Type of the K cache (default f16)."`

@@ -10,6 +10,7 @@ import (
 type runCmd struct {
 	Plan   string   `arg:"" optional:"" help:"A TOML plan. Flags add to it or replace its keys."`
 	Model  []string `short:"m" sep:"none" placeholder:"MODEL" help:"A GGUF file, a glob, hf:OWNER/REPO, ollama:NAME:TAG, or probe (the default)."`
+	Server []string `sep:"none" placeholder:"[NAME=]URL" help:"A server that is already running, with any key in LLAMAQUAL_API_KEY. -m then names its model."`
 	Quants []string `aliases:"quant" placeholder:"TYPE" help:"Quants to run; missing ones are made and cached."`
 
 	jobFlags  `embed:""`
@@ -30,13 +31,16 @@ func (r *runCmd) Run(ctx context.Context, c console) (err error) {
 	plan := &matrix.Plan{}
 	if r.Plan != "" {
 		plan, err = matrix.Read(r.Plan)
-	} else if r.Resume && r.Out != "" && r.Build == nil && r.Model == nil {
+	} else if r.Resume && r.Out != "" && r.Build == nil && r.Server == nil && r.Model == nil {
 		plan, err = r.recall()
 	}
 	if err != nil {
 		return err
 	}
 	r.jobFlags.apply(ctx, c, plan)
+	for _, server := range r.Server {
+		plan.AddServer(server)
+	}
 	for _, model := range r.Model {
 		plan.AddModel(model)
 	}

@@ -77,7 +77,7 @@ func TestNoReference(t *testing.T) {
 	t.Parallel()
 	r := runPlan(t, 3, quick+build(t, "good", "b9222")+faulty(t, "bad", "misread model=mine")+sliced(ownModel(t))+lengths(128), "--reference", "none")
 	r.want(results.Pass, "", "good")
-	r.want(results.Error, "the reference is none", "bad")
+	r.want(results.Error, "there is no reference", "bad")
 	if wantText(t, r.stdout, "There was no reference"); strings.Contains(r.stderr, "asking") || strings.Contains(r.stderr, "sweeping") {
 		t.Error(r.stderr)
 	}

@@ -34,6 +34,12 @@ func VisionModel(t testing.TB) (model, mmproj string) {
 		installed(t, "models/smolvlm-256m-mmproj.gguf", "make test-real")
 }
 
+// Encoders returns the F16 GGUF files of all-MiniLM-L6-v2, which embeds, and ms-marco-MiniLM-L6-v2, which ranks.
+func Encoders(t testing.TB) (embedder, reranker string) {
+	t.Helper()
+	return installed(t, "models/all-minilm-l6-v2-F16.gguf", "make test-real"), installed(t, "models/ms-marco-minilm-l6-v2-F16.gguf", "make test-real")
+}
+
 // Mesa26 returns the environment that makes Mesa 26's software driver the only
 // Vulkan device.
 func Mesa26(t testing.TB) map[string]string {

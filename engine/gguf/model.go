@@ -25,6 +25,8 @@ type Model struct {
 	Layers         int
 	TrainedContext int
 	Experts        int
+	// Pooling is llama.cpp's number for how an embedder makes one vector of a text's, and 0 for none.
+	Pooling int
 	// CutFrom is the number of layers in the model that this is a [Slice] of, and 0 for a whole one.
 	CutFrom int
 
@@ -42,6 +44,17 @@ type Model struct {
 // Generates reports whether the file is a whole model that writes text, and not a projector, a bare vocabulary, an embedder or a draft head.
 func (m *Model) Generates() bool {
 	return m.Layers > 0 && len(m.Tokens) > 0 && len(m.Tensors) > 0 && !strings.Contains(m.Arch, "bert") && !m.isDraftHead()
+}
+
+// Embeds reports whether the file is a model that gives vectors or scores.
+func (m *Model) Embeds() bool {
+	return m.Layers > 0 && len(m.Tensors) > 0 && (m.Pooling > 0 || strings.Contains(m.Arch, "bert"))
+}
+
+// Ranks reports whether it is one that scores documents against a query.
+func (m *Model) Ranks() bool {
+	const rankPooling = 4
+	return m.Embeds() && (m.Pooling == rankPooling || slices.ContainsFunc(m.Tensors, func(t Tensor) bool { return strings.HasPrefix(t.Name, "cls.") }))
 }
 
 var draftArch = regexp.MustCompile(`^(eagle|dflash|dspark)|[-_](assistant|mtp|draft)$`)
@@ -117,6 +130,7 @@ func describe(h *header) *Model {
 		Layers:         h.numbers[arch+".block_count"],
 		TrainedContext: h.numbers[arch+".context_length"],
 		Experts:        h.numbers[arch+".expert_count"],
+		Pooling:        h.numbers[arch+".pooling_type"],
 		CutFrom:        h.numbers[cutFromKey],
 		Template:       h.texts["tokenizer.chat_template"],
 		Tokens:         h.tokens,

@@ -34,7 +34,7 @@ var endNames = []string{
 // placeholder's name such as <unused49> or [PAD151665]. Markup that a model
 // writes as text, such as <think>, is not reserved.
 func (m *Model) Reserved(id int) bool {
-	return m.spare(id) || m.tokenType(id) == TokenControl
+	return m.Tokens != nil && m.spare(id) || m.tokenType(id) == TokenControl
 }
 
 // Placeholder reports whether the token is reserved and is no part of a chat's
@@ -42,7 +42,7 @@ func (m *Model) Reserved(id int) bool {
 // spare token that the model has put to use as an end or in its template.
 func (m *Model) Placeholder(id int) bool {
 	if !m.holds(id) {
-		return true
+		return m.Tokens != nil // A served model's vocabulary is unknown.
 	}
 	inTemplate := func() bool { return m.Tokens[id] != "" && strings.Contains(m.Template, m.Tokens[id]) }
 	return m.spare(id) && !m.ends(id) && !inTemplate()

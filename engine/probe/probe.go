@@ -86,3 +86,11 @@ func number(key string, n int) gguf.Field { return field(key, uint32(n)) }
 
 // Is reports whether a model is one of the family, at any quant and under any file name.
 func Is(m *gguf.Model) bool { return strings.HasPrefix(m.Name, maker+standard.name) }
+
+// Recognize returns the name that [Is] knows if a server's model has the family's template and vocabulary, and else "".
+func Recognize(template string, tokens int) string {
+	if template == passThrough && tokens == vocabulary {
+		return maker + standard.name
+	}
+	return ""
+}

@@ -15,6 +15,9 @@ import (
 
 // Symptoms returns what is wrong with a reply to the exchange's request, the gravest first.
 func Symptoms(x *Exchange, reply engine.Reply, model *gguf.Model) []Symptom {
+	if x.Request.Vectors != nil {
+		return vectorSymptoms(reply)
+	}
 	right := isRight(x, reply)
 	symptoms := slices.Concat(notANumber(reply, model), reserved(x, reply, model))
 	if reply.Invalid != "" && !right {

@@ -3,6 +3,7 @@ package instance
 import (
 	"context"
 	"errors"
+	"strings"
 	"sync"
 	"time"
 	"unicode/utf8"
@@ -34,11 +35,17 @@ func (s *Server) Ask(ctx context.Context, x *check.Exchange) error {
 	if err != nil {
 		return err
 	}
+	if s.Model.GGUF.Tokens == nil && len(reply.Tokens) > 1 && strings.TrimSpace(reply.Text) == "" {
+		// With no vocabulary, only the server can spell the tokens that print as nothing.
+		if reply.Text, err = s.Detokenize(ctx, reply.Tokens); err != nil {
+			return err
+		}
+	}
 	if x.Reply = &reply; x.Request.Messages != nil && !x.Request.Cache && reply.Read > 0 {
 		x.Length = reply.Read
 	}
 	x.Symptoms = check.Symptoms(x, reply, s.Model.GGUF)
-	if x.Request.Stream && (!x.Exact || len(reply.Tokens) == 0) && reply.Invalid == "" && !check.HasAllTokens(&reply) && (len(x.Symptoms) > 0 || x.Slipped()) {
+	if x.Request.Stream && !s.Plain() && (!x.Exact || len(reply.Tokens) == 0) && reply.Invalid == "" && !check.HasAllTokens(&reply) && (len(x.Symptoms) > 0 || x.Slipped()) {
 		return s.recoverTokens(ctx, x)
 	}
 	return nil

@@ -93,7 +93,7 @@ func (h *Host) Open(ctx context.Context, l Launch) (*Server, error) {
 		return nil, l.Build.Dead
 	}
 	s := &Server{Launch: l, journal: &h.Journal, machine: h.Machine}
-	if l.Purpose != "" && !l.Endless {
+	if l.Purpose != "" && !l.Endless && l.Build.Remote == nil {
 		// Which GPUs it takes is known only once it has loaded, and loading counts too.
 		s.audit = devices.StartAudit(h.Machine.Devices)
 	}
@@ -101,7 +101,7 @@ func (h *Host) Open(ctx context.Context, l Launch) (*Server, error) {
 	if err == nil {
 		err = h.start(ctx, s)
 	}
-	if err == nil {
+	if err == nil && l.Build.IsLocal() {
 		libraries, _ := devices.LoadedLibraries(s.Pid()) // Where they cannot be listed, the stack has none.
 		err = cmp.Or(l.Verify(), l.Build.VerifyLibraries(libraries))
 	}
@@ -130,7 +130,9 @@ func (h *Host) WithBook(work func() error) error {
 
 // modelKey stands for the model as the build's arguments make it, since they can give it another chat template.
 func (l Launch) modelKey() string {
-	if args := l.Build.Engine.Reshaping(l.Build.Args, l.Build.Env); args != nil && !l.Settings.Builtin {
+	if served := l.Settings.Served; served != nil {
+		return cache.Key(l.Model.Hash, served.Model.Template)
+	} else if args := l.Build.Engine.Reshaping(l.Build.Args, l.Build.Env); args != nil && !l.Settings.Builtin {
 		return cache.Key(l.Model.Hash, args)
 	}
 	return l.Model.Hash
@@ -143,6 +145,9 @@ func (h *Host) start(ctx context.Context, s *Server) error {
 	}
 	name := fmt.Sprintf("logs/%s-%s-%s-%s.log", time.Now().Format("20060102-150405.000"), s.Build.Name, s.Model.Name, s.Model.Quant)
 	s.Record = results.Engine{Command: engine.RedactArgs(command), Options: s.Settings.InForce(), Ctx: s.Settings.Number("ctx"), Log: name}
+	if s.Build.Remote != nil {
+		s.Record.Options, s.Record.Ctx = nil, s.Settings.Served.Ctx
+	}
 	if s.log, err = h.Folder.Log(name); err != nil {
 		return err
 	}

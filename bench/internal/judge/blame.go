@@ -10,8 +10,10 @@ import (
 )
 
 const (
-	notYet    = "the reference has not been asked"
-	badOnBoth = "; the reference's output is bad too (%s), so look at the model file or the engine version"
+	// NoReference is the excuse where there is none to ask.
+	NoReference = "there is no reference"
+	notYet      = "the reference has not been asked"
+	badOnBoth   = "; the reference's output is bad too (%s), so look at the model file or the engine version"
 )
 
 // A ruling is what is wrong with one exchange, and who is to blame.
@@ -40,11 +42,20 @@ func rule(x *check.Exchange) ruling {
 	}
 	unasked := cmp.Or(x.Unasked, notYet)
 	r := convict(x, results.Error, "; not judged, as %s", unasked)
-	if seen := x.Symptoms[0].Check; seen == results.CheckNaN || seen == results.CheckReservedTokens {
+	if seen := x.Symptoms[0].Check; seen == results.CheckNaN || seen == results.CheckReservedTokens || unasked == NoReference && garbage(x) {
 		r = convict(x, results.Corrupt, "; unconfirmed, as %s", unasked)
 	}
 	r.open, r.finding.Unconfirmed = true, true
 	return r
+}
+
+// leastSpam tokens that are all the same are no model's way of going wrong in a recital.
+const leastSpam = 8
+
+// garbage reports whether a recital is worse than a weak model's, which goes round or gives up.
+func garbage(x *check.Exchange) bool {
+	tokens := x.Reply.Tokens[:min(len(x.Reply.Tokens), x.Known)]
+	return x.Visible() && !check.Stalls(x.Symptoms) && x.Answer != "" || len(tokens) >= leastSpam && slices.Min(tokens) == slices.Max(tokens)
 }
 
 // weigh rules on a reply with symptoms, by the reference's opinion of it.

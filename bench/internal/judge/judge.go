@@ -73,6 +73,7 @@ func hear(e *evidence.Cell, r Rules, p Peers) *hearing {
 	h.weighSamples()
 	h.weighNumbers()
 	h.weighText()
+	vectors{h}.weigh()
 	h.weighSweep()
 	h.weighSoak()
 	h.weighGaps()

@@ -120,3 +120,54 @@ func (h *hearing) noteUncompared() {
 		h.note("no numeric check: %s", whyUncompared(h.Cell))
 	}
 }
+
+// vectorLimit is the distance that rejects. It is a cosine of 0.98, and docs/serving.md has what healthy builds give.
+const vectorLimit = 0.2
+
+func hasVectors(x *check.Exchange) bool {
+	return x.Reply != nil && x.Reply.Vectors != nil && len(x.Symptoms) == 0
+}
+
+// vectors is the hearing of an embedder's or a reranker's results, against the reference's and against themselves in a batch.
+type vectors struct{ *hearing }
+
+func (h vectors) weigh() {
+	all := slices.DeleteFunc(slices.Clone(h.Exchanges), func(x *check.Exchange) bool { return !hasVectors(x) })
+	if len(all) == 0 || failed(h.result.Findings) {
+		return
+	}
+	h.weighBatch(all)
+	n, why := &results.Numeric{Reference: "the reference", Limit: cmp.Or(h.rules.Limits.MaxDrift, vectorLimit)}, h.Exempt
+	var worst *check.Exchange
+	for _, x := range all {
+		if why = cmp.Or(why, x.Unasked); x.Opinion == nil || len(x.Opinion.Symptoms) > 0 || len(x.Opinion.Reply.Vectors) != len(x.Reply.Vectors) {
+			continue
+		}
+		for i, ours := range x.Reply.Vectors {
+			n.Positions++
+			if d := check.Apart(ours, x.Opinion.Reply.Vectors[i]); d >= n.PromptPath {
+				n.PromptPath, worst = d, x
+			}
+		}
+	}
+	if worst == nil {
+		h.note("no numeric check: %s", cmp.Or(why, "the reference gave no vectors"))
+	} else if h.result.Numeric = n; n.PromptPath > n.Limit {
+		h.drifted(worst, "a vector or a score lies %.3f from the reference's; the limit is %g", n.PromptPath, n.Limit)
+	}
+}
+
+func (h vectors) weighBatch(all []*check.Exchange) {
+	named := func(name string) int {
+		return slices.IndexFunc(all, func(x *check.Exchange) bool { return x.Name == name })
+	}
+	batch, limit := named(check.InBatch), cmp.Or(h.rules.Limits.MaxDrift, vectorLimit)
+	for i := 0; batch >= 0 && i < len(all[batch].Reply.Vectors); i++ {
+		if alone := named(fmt.Sprint(check.Alone, i+1)); alone >= 0 {
+			if d := check.Apart(all[batch].Reply.Vectors[i], all[alone].Reply.Vectors[0]); d > limit {
+				h.drifted(all[batch], "input %d gives another result in a batch than alone, by %.3f; the limit is %g", i+1, d, limit)
+				return
+			}
+		}
+	}
+}

@@ -55,6 +55,9 @@ func RulesFor(plan *matrix.Matrix, c matrix.Cell, warmUp bool, began time.Time) 
 		// A known answer needs no reference, which would take long over so large a model.
 		r.WarmUp, r.Timed, r.AnyQuant, r.SliceOnly = r.Answer != Exact, false, false, false
 	}
+	if served := c.File.Served[c.Build.Name]; c.Vectors() != "" || served != nil && served.Plain {
+		r.WarmUp = false
+	}
 	r.Limits = limits(c, r.Answer, plan.MaxDrift)
 	for _, w := range plan.Waivers {
 		if !Expired(w, began) && w.Matches(c) {
@@ -84,6 +87,8 @@ func quantized(f *matrix.ModelFile) bool {
 
 func certainty(c matrix.Cell) Certainty {
 	switch {
+	case c.Vectors() != "":
+		return Likely
 	case Mute(c.File):
 		return None
 	case c.File.Builtin != "" && fineCache(c):

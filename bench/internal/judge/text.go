@@ -15,6 +15,10 @@ func (h *hearing) weighText() {
 	settled = append(settled, stalling(h.Cell)...)
 	h.add(settled...)
 	for _, f := range open {
+		if f.Verdict == results.Error && mostlyRecitesUnaided(h.Cell) {
+			h.note("a reply missed its answer, as a weak model's may, and with no reference that could not be judged")
+			continue
+		}
 		// One answer from the reference serves for the same symptom in the cell's other requests.
 		if !results.Worst(settled).Verdict.Rejects() && !slices.ContainsFunc(settled, func(s results.Finding) bool { return s.Check == f.Check }) {
 			h.add(f)
@@ -32,6 +36,12 @@ func (h *hearing) weighText() {
 	if i := slices.IndexFunc(h.Exchanges, unweighedThinking); i >= 0 {
 		h.note("the model spent its %s reply on thinking, so that was checked only for garbage", h.Exchanges[i].Name)
 	}
+}
+
+// mostlyRecitesUnaided reports whether there is no reference, and most of the cell's own recitals are right.
+func mostlyRecitesUnaided(e *evidence.Cell) bool {
+	own := recitals(e)
+	return e.Exempt == NoReference && 2*len(slices.DeleteFunc(slices.Clone(own), func(x *check.Exchange) bool { return len(x.Symptoms) > 0 })) > len(own)
 }
 
 func unweighedSlip(x *check.Exchange) bool {
@@ -84,7 +94,7 @@ func Doubts(e *evidence.Cell) []*check.Exchange {
 		return nil
 	}
 	doubts := slices.DeleteFunc(slices.Clone(e.Exchanges), func(x *check.Exchange) bool {
-		wanted := rule(x).open || comparesImage(e, x) && x.Opinion == nil
+		wanted := rule(x).open || (comparesImage(e, x) || hasVectors(x)) && x.Opinion == nil
 		return !wanted || x.Unasked != "" || len(x.Symptoms) == 0 && e.Exempt != ""
 	})
 	weight := func(x *check.Exchange) int {

@@ -27,8 +27,11 @@ type Prober struct {
 
 // Probe has a build recite before anything else, and records its stack while it runs.
 func (p Prober) Probe(ctx context.Context, b *target.Build) error {
+	if b.Record.Stack = describeStack(p.Set, b); b.Remote != nil {
+		b.Probed = p.cell(b) // It has only its own model.
+		return nil
+	}
 	p.Host.Say("probing %s", b.Name)
-	b.Record.Stack = describeStack(p.Set, b)
 	c := p.cell(b)
 	err := p.run(ctx, c, p.readStack)
 	if err == nil && c.Seen.Last().Failure != nil && c.Seen.Last().Failure.Kind == engine.Declined {
@@ -157,7 +160,7 @@ func sound(c *target.Cell) bool {
 // device is taken to be stuck, and later cells would only repeat the finding.
 func (p Prober) Recheck(ctx context.Context, failed *target.Cell) error {
 	b := failed.Build
-	if slices.ContainsFunc(Findings(b.Probed), func(f results.Finding) bool { return f.Verdict == results.Corrupt }) {
+	if b.Remote != nil || slices.ContainsFunc(Findings(b.Probed), func(f results.Finding) bool { return f.Verdict == results.Corrupt }) {
 		return nil // It was wrong from the start, and the matrix will show where.
 	}
 	again := p.cell(b)

@@ -44,6 +44,11 @@ func describeStack(set *target.Set, b *target.Build) results.Stack {
 			s.Models[m.Name+"/mmproj"] = m.ProjectorHash
 		}
 	}
+	if b.Image != nil {
+		s.Image, s.ImageDigests = b.Image.ID, b.Image.Digests
+	} else if b.Remote != nil {
+		s = results.Stack{Server: b.Server, Models: s.Models}
+	}
 	if e := b.Engine; e != nil {
 		s.Version, s.Compiler, s.Backends = e.Version, e.Compiler, e.Backends
 		s.Devices = DescribeDevices(set.Machine, e.Devices, nil)
@@ -73,6 +78,9 @@ func DescribeDevices(machine devices.Inventory, listed []engine.Device, loaded *
 func (p Prober) readStack(s *instance.Server) error {
 	b := s.Build
 	b.Record.Stack.Devices = DescribeDevices(p.Set.Machine, b.Engine.Devices, s.Placement)
+	if !b.IsLocal() {
+		return nil // An image's id stands for its libraries.
+	}
 	loaded, err := devices.LoadedLibraries(s.Pid())
 	if err != nil {
 		b.Record.Notes = append(b.Record.Notes, "The libraries that it loaded are unknown: "+err.Error())

@@ -58,10 +58,16 @@ func (b *Book) Prefix(ctx context.Context, t Tokenizer, depth int) ([]int, error
 	return slices.Concat(b.opening(), b.after, filler)[:depth:depth], nil
 }
 
-// Prose returns the i-th of some pieces of filler, n tokens long, for a model to go on from as it likes.
-func (b *Book) Prose(ctx context.Context, t Tokenizer, i, n int) ([]int, error) {
-	filler, err := b.fill(ctx, t, 300*(i+1), n-len(b.start))
-	return slices.Concat(b.start, filler), err
+// Filler returns the i-th of some pieces of prose, n tokens long. i may be negative.
+func (b *Book) Filler(ctx context.Context, t Tokenizer, i, n int) ([]int, error) {
+	return b.fill(ctx, t, (300*(i+1)%2047+2047)%2047, n)
+}
+
+// Input is Filler within the marks that the model's tokenizer puts before a text, or around it.
+func (b *Book) Input(ctx context.Context, t Tokenizer, i, n int) ([]int, error) {
+	filler, err := b.Filler(ctx, t, i, max(1, n-len(b.start)))
+	opening := min(1, len(b.start))
+	return slices.Concat(b.start[:opening], filler, b.start[opening:]), err
 }
 
 // opening returns the start of the depth prefix, as far as the landmark's end.

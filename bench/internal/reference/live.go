@@ -38,8 +38,8 @@ func newLive(p preflight.Prober, m *target.Model) live {
 // ask returns the cached answer to a question, or has a setup work it out for the cell within the budget.
 func ask[T any](ctx context.Context, r *live, s setup, c *target.Cell, question any, work func(context.Context, *instance.Server) (T, error)) (T, error) {
 	var none T
-	if r.Set.Matrix.NoReference {
-		return none, Unavailable(noReference)
+	if s.absent(c) {
+		return none, Unavailable(judge.NoReference)
 	}
 	if sound, err := r.Vouches(ctx, s.build, s.settings.Options["device"] == "none", r.close); err != nil {
 		return none, err
@@ -89,7 +89,7 @@ func (r *live) start(ctx context.Context, s setup, c *target.Cell) (err error) {
 		need += target.ImageRoom
 	}
 	s.settings.Ctx = c.Sized(need).Ctx
-	serving := cache.Key(s.build.Name, s.numeric(), s.settings.MMProj)
+	serving := cache.Key(s.build.Name, s.numeric(), s.settings.MMProj, s.settings.Vectors)
 	if r.server != nil && r.serving == serving && r.server.Settings.Ctx >= s.settings.Ctx {
 		return nil
 	}

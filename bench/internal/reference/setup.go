@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/llamaqual/llamaqual/bench/internal/judge"
 	"github.com/llamaqual/llamaqual/bench/internal/target"
 	"github.com/llamaqual/llamaqual/engine"
 	"github.com/llamaqual/llamaqual/engine/cache"
@@ -20,7 +21,7 @@ type setup struct {
 
 func setupFor(c *target.Cell) setup {
 	own := c.Settings()
-	s := setup{build: c.Set.BuildOf(c.Set.Matrix.Reference), settings: engine.Settings{Model: c.Model.GGUF, Builtin: own.Builtin, NoDrafts: true, WholeBatches: c.Swept, Options: map[string]string{}}}
+	s := setup{build: c.Set.BuildOf(c.Set.Matrix.Reference), settings: engine.Settings{Model: c.Model.GGUF, Builtin: own.Builtin, NoDrafts: true, Vectors: own.Vectors, WholeBatches: c.Swept, Options: map[string]string{}}}
 	var gpus []engine.Device
 	// A build that is told to make another model of the file, as by --rope-scale, is no judge of this one's output.
 	if s.build == nil || !own.Builtin && !c.Build.SameModelAs(s.build.Args, s.build.Env) {
@@ -89,15 +90,18 @@ func (s setup) otherAttention() setup {
 
 func (s setup) numeric() map[string]string { return s.build.NumericSettings(s.settings) }
 
-const noReference = "the reference is none"
+// absent reports whether there is no engine to ask. A running server has no CPU run of its own, and would judge itself.
+func (s setup) absent(c *target.Cell) bool {
+	return c.Set.Matrix.NoReference || s.build.Remote != nil || c.Settings().Served != nil && c.Settings().Served.Plain
+}
 
 // exempt returns why no engine is started for the cell's numbers and slips, or "".
 func exempt(c *target.Cell) string {
 	drafts := !c.Settings().Builtin && c.Build.Engine != nil && c.Build.Engine.Drafts() || c.Settings().Speculation != ""
 	switch s := setupFor(c); {
-	case c.Set.Matrix.NoReference:
-		return noReference
-	case s.build == c.Build && !drafts && c.Settings().Slots <= 1 && maps.Equal(s.numeric(), c.Build.NumericSettings(c.Settings())):
+	case s.absent(c):
+		return judge.NoReference
+	case s.build == c.Build && !drafts && c.Spec.Users() == 1 && maps.Equal(s.numeric(), c.Build.NumericSettings(c.Settings())):
 		return "the cell is its own reference"
 	case c.Set.Profile.Brief && c.Set.Matrix.Reference == nil:
 		return "no --reference was named"

@@ -42,7 +42,7 @@ func (a *attempt) explain(f results.Finding) triage.Outcome {
 		o.Recipe.Reference = x.Opinion.Reply.Text
 	}
 	switch {
-	case f.Verdict != results.Drift:
+	case f.Verdict != results.Drift || x.Request.Vectors != nil:
 	case x.Name == matrix.Image && x.Opinion != nil && len(x.Opinion.Reply.Steps) > 0:
 		theirs := x.Opinion.Reply.Steps
 		at := check.Farthest(x.Reply.Steps, theirs)

@@ -52,6 +52,8 @@ func (a *attempt) sendRound(ctx context.Context) error {
 		return a.recital(cmp.Or(a.trial.Length, a.origin.Length())).Recite(ctx, a.server, a.cell)
 	case workload.Named(x.Name) != nil && workload.Named(x.Name).Saves:
 		return workload.Named(x.Name).Run(ctx, a.server, a.cell, named(workload.SetAside)[0].Length)
+	case x.Name == check.InBatch:
+		return a.replay(ctx, a.origin.Seen.Exchanges[:a.failing+1]...)
 	case together(x):
 		return a.replayAtOnce(ctx, named(x.Name))
 	case x.Workload && x.Request.Cache:
@@ -104,7 +106,7 @@ func (a *attempt) takeNumbers(ctx context.Context) error {
 	// An engine that failed after its last reply did so while being traced.
 	inTrace := (a.finding.Verdict == results.Crash || a.finding.Verdict == results.Hang) && a.request().Reply != nil && a.trial.Length == 0
 	switch {
-	case !a.trial.Numbers && !inTrace, e.Trace != nil, a.cell.Spec.Case != nil, a.trial.Length > 0 && !a.trial.Workload:
+	case !a.trial.Numbers && !inTrace, e.Trace != nil, a.cell.Spec.Case != nil, a.cell.Spec.Vectors() != "", a.trial.Length > 0 && !a.trial.Workload:
 		return nil
 	case stored.Scripted() == nil:
 		return workload.WarmUp(ctx, a.server, a.cell)

@@ -112,6 +112,9 @@ func (s *subject) setup() triage.Setup {
 	if s.finding.Request == evidence.SweepRequest {
 		setup.Length = 0 // The sweep has tried the lengths, and its finding names them.
 	}
+	if c.Spec.Vectors() != "" {
+		setup.Length = 0 // Its lengths are not searched.
+	}
 	for _, d := range c.GPUs() {
 		setup.GPUs = append(setup.GPUs, d.Name)
 	}

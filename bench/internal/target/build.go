@@ -88,7 +88,7 @@ func AsFailure(err error) *engine.Failure {
 // IsHere is false only in a dry run, for a build that is still to be downloaded or unpacked.
 func (b *Build) IsHere() bool {
 	_, err := exec.LookPath(b.Server)
-	return err == nil
+	return err == nil || !b.IsLocal()
 }
 
 // Fork names the fork that the build is known to be of, or is empty.
@@ -137,7 +137,7 @@ func (b *Build) pick(choice string) (picked []engine.Device, missing []string) {
 // Offload returns the layers that a cell asks for, and why they cannot go to a GPU, if that is known before loading.
 func (b *Build) Offload(spec matrix.Cell, machine devices.Inventory) (layers int, noGPU string) {
 	layers, given := spec.Layers()
-	if b.Engine == nil {
+	if b.Engine == nil || b.Remote != nil {
 		return layers, ""
 	}
 	gpus, missing := b.pick(spec.Options()["device"])

@@ -69,8 +69,10 @@ func (c *Cell) Settings() engine.Settings {
 	maps.Copy(options, c.overrides)
 	// An adapter or a draft model would not fit a slice.
 	s := engine.Settings{Model: c.Model.GGUF, NGL: c.NGL, Options: options, Builtin: c.Model.Builtin != "" || c.Swept, WholeBatches: !c.Model.CutBatches || c.Swept}
-	if !c.Swept {
-		s.Slots = c.Spec.Users()
+	if s.Served, s.Vectors = c.Model.Served[c.Build.Name], c.Spec.Vectors(); !c.Swept {
+		if s.Slots = c.Spec.Users(); s.Vectors != "" {
+			s.Slots = engine.VectorSlots
+		}
 		s.Speculation, s.Draft = c.Set.Matrix.Speculation(c.Spec)
 	}
 	if s.NoDrafts = c.Spec.Soak != nil; c.Model.Builtin == probe.Ballast && options["load_mode"] == "" {

@@ -57,7 +57,7 @@ type Load []*Cell
 // Loads groups cells by their engine's settings.
 func Loads(cells []*Cell) []Load {
 	return group(cells, func(c *Cell) any {
-		return []any{c.Spec.Users(), c.Spec.OnSpeculationAxis(), c.Settings().Speculation, c.Settings().Draft}
+		return []any{c.Spec.Users(), c.Spec.Vectors(), c.Spec.OnSpeculationAxis(), c.Settings().Speculation, c.Settings().Draft}
 	})
 }
 

@@ -119,6 +119,9 @@ func (m *Model) Verify() error {
 }
 
 func (m *Model) hashNow() (hash, projector string, err error) {
+	if m.GGUF.Files == nil {
+		return cache.Key(m.Name, m.Quant, m.GGUF.Bytes, m.GGUF.Params), "", nil // This is all that a server tells.
+	}
 	if hash, err = HashParts(m.GGUF.Files); err == nil && m.MMProj != "" {
 		projector, err = cache.Hash(m.MMProj)
 	}

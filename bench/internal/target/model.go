@@ -1,6 +1,7 @@
 package target
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -47,7 +48,7 @@ func (m *Model) Describe() results.Model {
 	slices.Sort(types)
 	return results.Model{
 		WeightTypes: slices.Compact(types), Traits: probe.Traits(m.Builtin),
-		Name: m.Name, Quant: m.Quant, Path: g.Files[0], SHA256: m.Hash, Builtin: m.Builtin != "",
+		Name: m.Name, Quant: m.Quant, Path: cmp.Or(g.Files...), SHA256: m.Hash, Builtin: m.Builtin != "",
 		Type:  strings.Join(strings.Fields(g.Arch+" "+g.SizeLabel+" "+m.Quant), " "),
 		Bytes: g.Bytes, Params: g.Params, Layers: g.Layers + 1,
 	}

@@ -28,7 +28,7 @@ const (
 // Measure makes all of a cell's own requests.
 func Measure(ctx context.Context, s *instance.Server, c *target.Cell) error {
 	a, e := asker{s, c}, c.Seen
-	if asked, got := s.Settings.InForce()["flash_attn"], s.Record.Options["flash_attn"]; asked != got {
+	if asked, got := s.Settings.InForce()["flash_attn"], s.Record.Options["flash_attn"]; asked != got && c.Build.Remote == nil {
 		e.Note(fmt.Sprintf("flash_attn = %s was asked for, and the engine made it %s", asked, got))
 	}
 	if own := c.Spec.Case; own != nil {
@@ -41,7 +41,11 @@ func Measure(ctx context.Context, s *instance.Server, c *target.Cell) error {
 	if e.Record.WholeBatches = s.WholeBatches(); c.Model.CutBatches && s.MakesCheckpoints() {
 		e.Note("to match the stored run, it was timed with the server's checkpoints, which lower pp; a run with no stored baseline or reference is not")
 	}
-	if !c.Set.Profile.WarmUp {
+	if s.Plain() || c.Spec.Vectors() != "" {
+		if err := a.warmOtherwise(ctx); err != nil {
+			return err
+		}
+	} else if !c.Set.Profile.WarmUp {
 		e.Note("there was no warm-up, so no ragged length and no log-probabilities were checked")
 	} else if err := WarmUp(ctx, s, c); err != nil {
 		return err
@@ -52,10 +56,26 @@ func Measure(ctx context.Context, s *instance.Server, c *target.Cell) error {
 	if t.record(c); err == nil {
 		e.Dropped = t.dropped
 	}
+	if err == nil && s.Busy(ctx) {
+		e.Note("the server had other clients, whose work may be in these speeds")
+	}
 	if err == nil && c.Spec.OnSpeculationAxis() {
 		return a.guess(ctx)
 	}
 	return err
+}
+
+// warmOtherwise warms up an engine that gives no odds.
+func (a asker) warmOtherwise(ctx context.Context) error {
+	if !a.Plain() {
+		return a.batchVectors(ctx)
+	}
+	a.cell.Seen.Note("no numeric check: the server gives no log-probabilities")
+	x, err := a.plainRecital(ctx, "ragged", a.cell.Spec.Prompt, TracedTokens, 0)
+	if err != nil {
+		return err
+	}
+	return a.ask(ctx, x)
 }
 
 // leadIn describes the one short prompt from which a cell with no prompt of its own generates.
@@ -77,6 +97,11 @@ func timedPlace(i int) recital.Place { return recital.Places[i%len(recital.Place
 // timedRequest returns the cell's i-th timed request, counted from 0.
 func (a asker) timedRequest(ctx context.Context, i int) (*check.Exchange, error) {
 	c, gen := a.cell.Spec, a.cell.Generated()
+	if c.Vectors() != "" {
+		return a.vectors(ctx, fmt.Sprint(timedName, i+1), c.Prompt, i+1)
+	} else if a.Plain() {
+		return a.plainRecital(ctx, fmt.Sprint(timedName, i+1), c.Prompt, gen, i+1)
+	}
 	spec := recital.Spec{Depth: c.Depth, Length: c.Prompt, Known: gen, Seed: i + 1, Place: timedPlace(i)}
 	if c.Prompt == 0 {
 		spec = leadIn(a.cell)
@@ -143,7 +168,7 @@ func Retime(ctx context.Context, s *instance.Server, c *target.Cell, n int, load
 func (a asker) bear(ctx context.Context, load evidence.Load) error {
 	// Short requests make up the number, and the cell's own the time.
 	short := Recital{Name: "retest", Length: matrix.LeadIn, Place: recital.Early, Gen: 2}
-	for a.Load().Requests < load.Requests-1 {
+	for a.Load().Requests < load.Requests-1 && !a.Plain() && a.Settings.Vectors == "" {
 		if err := short.Recite(ctx, a.Server, a.cell); err != nil {
 			return err
 		}

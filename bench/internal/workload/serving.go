@@ -25,25 +25,39 @@ type Crowd struct {
 }
 
 // Ask makes the crowd's requests, and returns them.
-func (c Crowd) Ask(ctx context.Context, s *instance.Server, cell *target.Cell, workload bool) ([]*check.Exchange, error) {
+func (c Crowd) Ask(ctx context.Context, s *instance.Server, cell *target.Cell, workload bool) (_ []*check.Exchange, err error) {
 	a, all := asker{s, cell}, make([]*check.Exchange, c.Users)
 	for i := range all {
 		length := max(c.Length-i*c.Length/(4*(c.Users-1)), min(c.Length, matrix.LeadIn))
-		p, err := a.prompt(ctx, recital.Spec{Length: length, Known: c.Gen, Seed: c.Seed*c.Users + i, Place: timedPlace(i)})
-		if err != nil {
-			return nil, err
-		}
-		gen := c.Gen
-		if workload {
-			gen = max(1, len(p.Answer))
-		}
-		if all[i], err = a.recital(ctx, c.Name, p, gen); err != nil {
+		if all[i], err = c.request(ctx, a, length, i, workload); err != nil {
 			return nil, err
 		}
 		all[i].Workload, all[i].Request.Stream, all[i].DelayMS = workload, !workload, float64(i)*c.GapMS
 	}
 	cell.Seen.Exchanges = append(cell.Seen.Exchanges, all...)
 	return all, s.AskAtOnce(ctx, all)
+}
+
+func (c Crowd) request(ctx context.Context, a asker, length, user int, workload bool) (*check.Exchange, error) {
+	if a.Plain() {
+		return a.plainRecital(ctx, c.Name, length, c.Gen, c.Seed*c.Users+user)
+	}
+	p, err := a.prompt(ctx, recital.Spec{Length: length, Known: c.Gen, Seed: c.Seed*c.Users + user, Place: timedPlace(user)})
+	if err != nil {
+		return nil, err
+	} else if workload {
+		c.Gen = max(1, len(p.Answer))
+	}
+	return a.recital(ctx, c.Name, p, c.Gen)
+}
+
+// plainRecital is a recital for a server that takes only a conversation. Its tokens may be far smaller than words, so the passage outlasts the reply.
+func (a asker) plainRecital(ctx context.Context, name string, length, gen, seed int) (*check.Exchange, error) {
+	doc, err := a.Model.Book.Document(ctx, a, recital.Spec{Length: length * 3 / 4, Known: gen, Seed: seed, Place: timedPlace(seed)})
+	// Any tokenizer gives at least a byte for each token.
+	answer := doc.Answer[:min(len(doc.Answer), gen)]
+	return &check.Exchange{Name: name, Length: length, Answer: answer, Known: gen, Exact: a.exact(),
+		Request: engine.Request{Messages: []engine.Message{{Role: "user", Content: doc.Text + doc.Question}}, Generate: gen, Stream: true}}, err
 }
 
 // crowd returns the cell's i-th round. Its users come four times as fast as prompts are read, so that all are soon being served.

@@ -32,7 +32,7 @@ func (a asker) guess(ctx context.Context) error {
 	}
 	var speeds []float64
 	for i := range freeTexts {
-		tokens, err := a.Model.Book.Prose(ctx, a, i, freePrompt)
+		tokens, err := a.Model.Book.Input(ctx, a, i, freePrompt)
 		if err != nil {
 			return err
 		}

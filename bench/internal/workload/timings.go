@@ -58,6 +58,10 @@ func (t *timings) usable(c matrix.Cell, x *check.Exchange) bool {
 		due = len(x.Request.Tokens)
 	}
 	switch {
+	case x.Request.Messages != nil && (c.Prompt > 0 && r.Read == 0 || r.ReadMS <= 0 || c.Gen > 1 && r.GenerateMS <= 0):
+		t.dropped = "the server did not count the prompt's tokens, or sent its reply in one piece"
+	case x.Request.Tokens == nil && r.ReadMS > 0:
+		return true // Only a list of tokens has an exact length.
 	case r.Invalid != "" && len(x.Symptoms) > 0:
 		// The server gives no timings with its refusal, and the output's check has the cause.
 	case r.Invalid != "":

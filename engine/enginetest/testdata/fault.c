@@ -8,6 +8,7 @@
 //   bytes [token=A]          force a token that is invalid UTF-8 (found in the vocabulary by default)
 //   nan                      make every logit NaN
 //   noise sigma=X [seed=N]   add Gaussian noise to every logit; with the word fresh, other noise each time
+//   nan|noise vectors        do that to a sequence's pooled embedding or score, and not to logits
 //   leak mib=N               take N MiB with each request, and never give it back
 //   loop period=N [after=K]  after K good tokens (default N), cycle through the last N
 //   loop ids=A,B [after=K]   after K good tokens (default 0), cycle through these
@@ -220,13 +221,22 @@ size_t llama_state_seq_set_data_ext(struct llama_context *ctx, const uint8_t *da
     return REAL(llama_state_seq_set_data_ext)(ctx, data, size, to, flags);
 }
 
+float *llama_get_embeddings_seq(struct llama_context *ctx, llama_seq_id id) {
+    float *vector = REAL(llama_get_embeddings_seq)(ctx, id);
+    int n = REAL(llama_pooling_type)(ctx) == LLAMA_POOLING_TYPE_RANK ? 1 : REAL(llama_model_n_embd)(REAL(llama_get_model)(ctx));
+    for (int i = 0; vector && spec.vectors && sequences[id].faulty && i < n; i++) {
+        vector[i] = spec.effect == NOISE ? vector[i] + spec.sigma * (2 * uniform(i) - 1) : __builtin_nanf("");
+    }
+    return vector;
+}
+
 int32_t llama_decode(struct llama_context *ctx, llama_batch batch) {
     // Start-up batches leave positions to the engine; those of requests spell them out.
     bool of_request = batch.pos && batch.seq_id && batch.logits;
     if (of_request && spec.always) sleep_for(spec.always / 1e3);
     batch_faulty = of_request && !spec.at_load && spec.effect != OOM && follow(batch);
     if (batch_faulty && spec.effect == LEAK) leak();
-    if (!batch_faulty || spec.effect >= LEAK) return REAL(llama_decode)(ctx, batch);
+    if (!batch_faulty || spec.vectors || spec.effect >= LEAK) return REAL(llama_decode)(ctx, batch);
     if (spec.effect == CRASH || spec.effect == HANG) crash_or_hang();
     if (spec.effect == MISREAD || spec.effect == GARBLE) return decode_misread(ctx, batch);
     if (spec.effect == SWAP) return decode_and_swap(ctx, batch);

@@ -49,7 +49,7 @@ static const struct {
     {"mib", .whole = &spec.mib},            {"fresh", .on = &spec.fresh},
     {"nth", .whole = &spec.nth},            {"idle", .real = &spec.idle},
     {"restored", .on = &spec.restored},     {"rejected", .on = &spec.rejected},
-    {"sequences", .whole = &spec.sequences},
+    {"sequences", .whole = &spec.sequences}, {"vectors", .on = &spec.vectors},
 };
 
 static const struct {

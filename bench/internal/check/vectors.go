@@ -1,0 +1,34 @@
+package check
+
+import (
+	"math"
+	"slices"
+
+	"github.com/llamaqual/llamaqual/engine"
+	"github.com/llamaqual/llamaqual/results"
+)
+
+// Alone and a number name a request for one input's vector, and InBatch that for all of those at once.
+const Alone, InBatch = "alone ", "batch"
+
+// Apart returns the distance between two vectors of length 1, or between two scores as a share of the larger's size, or of 10 if that is more.
+func Apart(a, b []float64) float64 {
+	if len(a) != len(b) {
+		return farthest
+	} else if len(a) == 1 {
+		return math.Abs(a[0]-b[0]) / max(10, math.Abs(a[0]), math.Abs(b[0]))
+	}
+	sum := 0.0
+	for i := range a {
+		sum += (a[i] - b[i]) * (a[i] - b[i])
+	}
+	return math.Sqrt(sum)
+}
+
+// vectorSymptoms finds what no model gives. The server makes a vector of NaN or of infinities into one of zeros.
+func vectorSymptoms(reply engine.Reply) []Symptom {
+	if reply.NaN || slices.ContainsFunc(reply.Vectors, func(v []float64) bool { return len(v) > 1 && Apart(v, make([]float64, len(v))) == 0 }) {
+		return []Symptom{{Check: results.CheckNaN, Detail: "a vector or a score is NaN, or all zeros"}}
+	}
+	return nil
+}
