@@ -32,10 +32,11 @@ func (c contained) serve(args []string, key string, log io.Writer) (process, str
 	}
 	env := c.Environment()
 	env["LLAMA_API_KEY"] = key
-	// Within the container it must listen on every address. Outside, only loopback leads there.
-	args = slices.Concat(c.Subcommand(), args, []string{"--port", port})
-	args[slices.Index(args, "--host")+1] = "0.0.0.0"
-	p, err := c.start(c.Server, args, env, []string{"--publish", "127.0.0.1:" + port + ":" + port}, log)
+	if args = slices.Concat(c.Subcommand(), args, []string{"--port", port}); !c.Image.hostNetwork {
+		// In a network of its own it must listen on every address. Outside, only loopback leads there.
+		args[slices.Index(args, "--host")+1] = "0.0.0.0"
+	}
+	p, err := c.start(c.Server, args, env, c.Image.network(port), log)
 	return p, "http://127.0.0.1:" + port, err
 }
 

@@ -100,6 +100,8 @@ func diagnose(l *log, state *os.ProcessState) *Failure {
 	text := l.recent()
 	f, known := recognize(text)
 	switch refusal := loadError.FindString(text); {
+	case state.ExitCode() >= 125 && state.ExitCode() <= 127 && runtimeError.MatchString(text):
+		f.Kind, f.Cause = BadReply, "the container did not start: "+quoteLine(runtimeError.FindString(text))
 	case !known && refusal != "" && state.ExitCode() == 1:
 		f.Kind, f.Cause = Declined, fmt.Sprintf("the engine cannot load this model file (%s)", quoteLine(refusal))
 	case !known:

@@ -11,6 +11,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -26,6 +27,8 @@ type Image struct {
 	Digests []string
 	// Server is the path of llama-server within it, and Backend the name of its GPU library, if that can be told.
 	Server, Backend string
+	// hostNetwork is set where the runtime cannot publish a port, as without iptables. The engine then listens on loopback itself.
+	hostNetwork bool
 }
 
 func findRuntime() (string, error) {
@@ -66,7 +69,38 @@ func FindImage(ctx context.Context, ref string, pull bool) (_ *Image, err error)
 		return nil, fmt.Errorf("the image %s cannot be had: %w", ref, cmp.Or(err, errors.New("nothing has that name")))
 	}
 	m.ID, m.Digests, m.Backend = strings.TrimPrefix(found[0].ID, "sha256:"), found[0].RepoDigests, backendOf(ref, found[0].Config.Env)
-	return m, m.findServer(ctx, found[0].Config.Entrypoint)
+	if err := m.findServer(ctx, found[0].Config.Entrypoint); err != nil {
+		return nil, err
+	}
+	return m, m.tryStart(ctx)
+}
+
+// runtimeError is podman's or docker's own complaint, which is none of the build's doing.
+var runtimeError = regexp.MustCompile(`(?m)^(Error: |docker: )[^\r\n]+`)
+
+// tryStart makes sure that the runtime can start the image with its GPUs and a port.
+func (m *Image) tryStart(ctx context.Context) error {
+	port, err := freePort()
+	if err != nil {
+		return err
+	}
+	_, err = m.ask(ctx, slices.Concat([]string{"run", "--rm", "--label", ownerLabel + "=" + owner()}, m.network(port), m.gpuFlags(isThere),
+		[]string{"--entrypoint", m.Server, m.ID, "--version"})...)
+	switch {
+	case err == nil || !runtimeError.MatchString(err.Error()):
+		return nil // An engine that fails is a finding of the run.
+	case !m.hostNetwork && runtime.GOOS == "linux":
+		m.hostNetwork = true
+		return m.tryStart(ctx)
+	}
+	return fmt.Errorf("%s cannot start the image: %w", filepath.Base(m.Runtime), err)
+}
+
+func (m *Image) network(port string) []string {
+	if m.hostNetwork {
+		return []string{"--network", "host"}
+	}
+	return []string{"--publish", "127.0.0.1:" + port + ":" + port}
 }
 
 // backendOf goes by the name first, since an image for Vulkan may be built on one for ROCm.
@@ -107,7 +141,7 @@ func (m *Image) ask(ctx context.Context, args ...string) (string, error) {
 	cmd.Stderr = &complaint
 	out, err := cmd.Output()
 	if said := strings.TrimSpace(complaint.String()); err != nil && said != "" {
-		err = errors.New(quoteLine(said[strings.LastIndex(said, "\n")+1:]))
+		err = fmt.Errorf("%.300s", cmp.Or(runtimeError.FindString(said), said[strings.LastIndex(said, "\n")+1:]))
 	}
 	return string(out), err
 }

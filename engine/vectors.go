@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strconv"
 	"time"
 )
@@ -72,7 +73,7 @@ func (s *Server) vectors(ctx context.Context, r Request) (Reply, error) {
 	s.warm.Store(true)
 	reply.Read, reply.ReadMS = answer.Usage.Read, float64(time.Since(reply.Sent).Microseconds())/1000
 	reply.FirstTokenMS = reply.ReadMS
-	items := append(answer.Data, answer.Results...)
+	items := slices.Concat(answer.Data, answer.Results)
 	for _, it := range items {
 		if it.Index < 0 || it.Index >= len(reply.Vectors) || len(items) != len(reply.Vectors) {
 			break

@@ -206,17 +206,25 @@ func (m *Matrix) cross(c Cell, g group, cases []*Case) error {
 		if o := c.Options(); o["load_mode"] != "" && o["mmap"]+o["direct_io"] != "" {
 			return m.Blame(c, "load_mode", "load_mode (-lm) replaces mmap and direct_io; keep one or the other")
 		}
-		if c.Vectors() != "" {
-			m.addVectorCells(c, g.axes)
-			continue
-		} else if c.Users() > 1 && slices.Max(g.axes.lengths("depth", 0)) > 0 {
-			return m.Plan.axisError(g.where, []string{usersKey}, "users share no depth, as each has a context of their own; lengthen prompt, or put depth in another [[group]]")
+		if err := m.addCells(c, g, cases); err != nil {
+			return err
 		}
-		m.addLengths(c, g.axes)
-		for _, own := range cases {
-			if own.suits(c.File) && c.Users() == 1 {
-				m.Cells = append(m.Cells, Cell{Build: c.Build, File: c.File, Settings: c.Settings, Gen: own.Gen, Case: own, table: c.table})
-			}
+	}
+	return nil
+}
+
+// addCells adds those that have the settings of c.
+func (m *Matrix) addCells(c Cell, g group, cases []*Case) error {
+	if c.Vectors() != "" {
+		m.addVectorCells(c, g.axes)
+		return nil
+	} else if c.Users() > 1 && slices.Max(g.axes.lengths("depth", 0)) > 0 {
+		return m.Plan.axisError(g.where, []string{usersKey}, "users share no depth, as each has a context of their own; lengthen prompt, or put depth in another [[group]]")
+	}
+	m.addLengths(c, g.axes)
+	for _, own := range cases {
+		if own.suits(c.File) && c.Users() == 1 {
+			m.Cells = append(m.Cells, Cell{Build: c.Build, File: c.File, Settings: c.Settings, Gen: own.Gen, Case: own, table: c.table})
 		}
 	}
 	return nil

@@ -180,17 +180,19 @@ func (p *Plan) Offline() { p.client.Offline = true }
 // AddModel adds a model given as a path, a glob, hf:OWNER/REPO[:QUANT], ollama:NAME[:TAG] or the name of a built-in model.
 func (p *Plan) AddModel(arg string) {
 	p.FromFlag(at("model", len(p.Models)), "--model")
-	if repo, ok := strings.CutPrefix(arg, "hf:"); ok {
-		p.Models = append(p.Models, ModelSpec{HF: repo})
-	} else if name, ok := strings.CutPrefix(arg, "ollama:"); ok && name != "" && !isOnDisk(arg) {
-		p.Models = append(p.Models, ModelSpec{Ollama: name})
-	} else if p.attaches() && !isBuiltin(arg) && !isOnDisk(arg) && !strings.ContainsAny(arg, "*?") {
-		p.Models = append(p.Models, ModelSpec{Served: arg})
-	} else if isBuiltin(arg) {
-		p.Models = append(p.Models, ModelSpec{Builtin: arg})
-	} else {
-		p.Models = append(p.Models, ModelSpec{Path: absolute(".", arg)})
+	spec := ModelSpec{Path: absolute(".", arg)}
+	repo, onHub := strings.CutPrefix(arg, "hf:")
+	switch name, inOllama := strings.CutPrefix(arg, "ollama:"); {
+	case onHub:
+		spec = ModelSpec{HF: repo}
+	case inOllama && name != "" && !isOnDisk(arg):
+		spec = ModelSpec{Ollama: name}
+	case isBuiltin(arg):
+		spec = ModelSpec{Builtin: arg}
+	case p.attaches() && arg != "" && !isOnDisk(arg) && !strings.ContainsAny(arg, "*?"):
+		spec = ModelSpec{Served: arg}
 	}
+	p.Models = append(p.Models, spec)
 }
 
 // SetQuants replaces the quants of every model.

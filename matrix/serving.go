@@ -128,11 +128,12 @@ func (m *Matrix) findDrafts() error {
 
 func (m *Matrix) findDraft(value string, fromFlag bool) (string, error) {
 	file, base := namedDraft(value), m.Plan.dir()
-	if file == "" && strings.HasPrefix(value, draftPrefix) {
+	switch {
+	case file == "" && strings.HasPrefix(value, draftPrefix):
 		return "", fmt.Errorf("%s names no .gguf file; give the draft model's path", value)
-	} else if file == "" {
+	case file == "":
 		return value, nil
-	} else if fromFlag {
+	case fromFlag:
 		base = "."
 	}
 	file = absolute(base, file)

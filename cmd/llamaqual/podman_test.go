@@ -29,10 +29,12 @@ func podman(t *testing.T, args ...string) string {
 func packImage(t *testing.T) (name string) {
 	t.Helper()
 	const pack = `set -e; files="$1/bin/llama-server $(ls $1/lib/libggml* $1/bin/libggml* 2>&- || true) $2 /bin/sh /bin/sleep"
-		tar -chP --ignore-failed-read $({ echo $files | tr ' ' '\n'; ldd $files | grep -o '/[^ :]* ' | xargs realpath -s; ls $1/lib/libmkl_{core,intel_lp64,intel_thread,def,avx2}.so.* $1/lib/lib*omp*.so; } | sort -u) |
-		podman import --quiet --change "ENV PATH=$1/bin:/bin" - "$3"`
+		tar -chP --ignore-failed-read $({ echo $files | tr ' ' '\n'; ldd $files | grep -o '/[^ :]* ' | xargs realpath -s; ls $1/lib/libmkl_{core,*lp64,*thread,def,avx*}.so.* $1/lib/lib*omp*.so; } | sort -u) |
+		podman import --quiet --signature-policy "$4" --change "ENV PATH=$1/bin:/bin" - "$3"`
+	// conda-forge's podman comes with no policy, and this one takes nothing but a local archive.
+	policy := writeFile(t, "policy.json", `{"default": [{"type": "reject"}], "transports": {"tarball": {"": [{"type": "insecureAcceptAnything"}]}}}`)
 	name = "localhost/llamaqual-test:" + strings.ToLower(rand.Text())
-	if o := finish(t, exec.Command("bash", "-c", pack, "", enginetest.Build(t, "b9222"), enginetest.Fault(t, noFault)["LD_PRELOAD"], name)); o.code != 0 {
+	if o := finish(t, exec.Command("bash", "-c", pack, "", enginetest.Build(t, "b9222"), enginetest.Fault(t, noFault)["LD_PRELOAD"], name, policy)); o.code != 0 {
 		t.Fatal(o)
 	}
 	t.Cleanup(func() { podman(t, "rmi", "--force", name) })

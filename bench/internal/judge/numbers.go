@@ -3,6 +3,7 @@ package judge
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/llamaqual/llamaqual/bench/internal/check"
@@ -145,7 +146,7 @@ func (h vectors) weigh() {
 		}
 		for i, ours := range x.Reply.Vectors {
 			n.Positions++
-			if d := check.Apart(ours, x.Opinion.Reply.Vectors[i]); d >= n.PromptPath {
+			if d := check.Apart(ours, x.Opinion.Reply.Vectors[i], scoreSpan(all)); d >= n.PromptPath {
 				n.PromptPath, worst = d, x
 			}
 		}
@@ -157,6 +158,21 @@ func (h vectors) weigh() {
 	}
 }
 
+// scoreSpan is the yardstick for scores, which some models give as odds and some as logits. The reference's count where it gave any.
+func scoreSpan(all []*check.Exchange) float64 {
+	low, high := math.Inf(1), math.Inf(-1)
+	for _, x := range all {
+		vectors := x.Reply.Vectors
+		if x.Opinion != nil {
+			vectors = x.Opinion.Reply.Vectors
+		}
+		for _, v := range vectors {
+			low, high = min(low, v[0]), max(high, v[0])
+		}
+	}
+	return high - low
+}
+
 func (h vectors) weighBatch(all []*check.Exchange) {
 	named := func(name string) int {
 		return slices.IndexFunc(all, func(x *check.Exchange) bool { return x.Name == name })
@@ -164,7 +180,7 @@ func (h vectors) weighBatch(all []*check.Exchange) {
 	batch, limit := named(check.InBatch), cmp.Or(h.rules.Limits.MaxDrift, vectorLimit)
 	for i := 0; batch >= 0 && i < len(all[batch].Reply.Vectors); i++ {
 		if alone := named(fmt.Sprint(check.Alone, i+1)); alone >= 0 {
-			if d := check.Apart(all[batch].Reply.Vectors[i], all[alone].Reply.Vectors[0]); d > limit {
+			if d := check.Apart(all[batch].Reply.Vectors[i], all[alone].Reply.Vectors[0], scoreSpan(all)); d > limit {
 				h.drifted(all[batch], "input %d gives another result in a batch than alone, by %.3f; the limit is %g", i+1, d, limit)
 				return
 			}

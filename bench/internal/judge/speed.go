@@ -115,11 +115,12 @@ const leastDrafts = 30
 // weighDrafts goes by the recitals, since free text parts at any near tie, and its share with it.
 func (h pace) weighDrafts() {
 	own := h.Record.Speculation
-	if own == nil || h.Record.Settings["speculation"] == "off" {
+	switch {
+	case own == nil || h.Record.Settings["speculation"] == "off":
 		return
-	} else if own.Drafted+own.RecitalDrafted == 0 {
+	case own.Drafted+own.RecitalDrafted == 0:
 		h.note("no token was drafted, so this speculation did nothing")
-	} else {
+	default:
 		h.note("tg is that of a recital, which flatters speculation; see the speed on free text")
 	}
 	b := h.peers.Baseline

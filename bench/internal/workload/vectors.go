@@ -11,6 +11,8 @@ import (
 
 const (
 	query = "What did they choose to do with the old ledger?"
+	// relevant answers it, so that a cell's scores span the model's range. It is the document of that seed.
+	relevant, relevantSeed = "They chose to sell the old ledger.", -engine.VectorSlots
 	// queryRoom holds the query and the marks around it, and leaves a document that is tokenized anew some slack.
 	queryRoom = 32
 )
@@ -29,6 +31,9 @@ func (a asker) vectors(ctx context.Context, name string, length, seed int) (*che
 		return nil, err
 	}
 	document, err := a.Detokenize(ctx, tokens)
+	if seed == relevantSeed {
+		document = relevant
+	}
 	v.Query, v.Documents = query, []string{document}
 	return x, err
 }
