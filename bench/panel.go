@@ -128,7 +128,7 @@ func (p *panel) peers(c *target.Cell) judge.Peers {
 		})}
 	}
 	// It may have to be read from disk, and only a refusal is held to it.
-	if slices.ContainsFunc(c.Seen.Launches, func(l *evidence.Launch) bool { return l.Purpose == evidence.Working && l.Refused() }) {
+	if c.Seen.Refusals != nil || slices.ContainsFunc(c.Seen.Launches, func(l *evidence.Launch) bool { return l.Purpose == evidence.Working && l.Refused() }) {
 		peers.Carrier = p.baselinesCarrier(c)
 	}
 	return peers

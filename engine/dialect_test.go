@@ -30,7 +30,7 @@ llama_kv_cache_init:      CUDA0 KV buffer size =    64.00 MiB
 llama_init_from_model:      CUDA0 compute buffer size =    32.00 MiB
 llama_init_from_model: graph splits = 2
 `)
-	const want = "&{[{CUDA0 NVIDIA Kestrel 24  12.0 0} {Vulkan0 llvmpipe (LLVM 20, 256 bits)   0}] 3 3 map[CPU:1048576 CUDA0:8388608] on 2}"
+	const want = "&{[{CUDA0 NVIDIA Kestrel 24  12.0 0 0} {Vulkan0 llvmpipe (LLVM 20, 256 bits)   0 0}] 3 3 map[CPU:1048576 CUDA0:8388608] on 2}"
 	if got := fmt.Sprint(s.Placement); got != want || s.Unread() != nil {
 		t.Errorf("got %s, unread %v", got, s.Unread())
 	}

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"regexp"
@@ -94,6 +95,16 @@ func diagnoseLoad(l *log, state *os.ProcessState) *Failure {
 	}
 	return f
 }
+
+// Refusal returns the server's words if an error is its turning a request down while it goes on running, and else "".
+func Refusal(err error) string {
+	if f, ok := errors.AsType[*Failure](err); ok && f.Kind == BadReply {
+		return httpError.FindString(f.Cause)
+	}
+	return ""
+}
+
+var httpError = regexp.MustCompile(`HTTP \d{3}: .*`)
 
 // diagnose explains why a process ended.
 func diagnose(l *log, state *os.ProcessState) *Failure {

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"strings"
 	"time"
 )
 
@@ -47,9 +46,7 @@ func (s *Server) send(ctx context.Context, method, path string, body []byte, rea
 	}
 	reply := struct{ Error refusal }{refusal{response.StatusCode, string(text)}}
 	_ = json.Unmarshal(text, &reply) // A body that is not JSON is the message itself.
-	if reply.Error.Code = response.StatusCode; s.key != "" {
-		reply.Error.Message = strings.ReplaceAll(reply.Error.Message, s.key, Hidden)
-	}
+	reply.Error.Code = response.StatusCode
 	return &reply.Error
 }
 

@@ -26,6 +26,9 @@ type wordList struct {
 	words []string
 }
 
+// words serves all such servers, as they share their prompts.
+var words = &wordList{ids: map[string]int{}}
+
 var wordOrSign, eachSign = regexp.MustCompile(`(?s) ?[a-zA-Z][a-z]*|.`), regexp.MustCompile(`(?s).`)
 
 func (w *wordList) tokenize(text string, model *gguf.Model) (tokens []int) {

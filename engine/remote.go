@@ -33,14 +33,15 @@ type Served struct {
 	// Model has what the server says of it, and no files or vocabulary. Path is its file on the server's machine.
 	Model *gguf.Model
 	Path  string
-	// Ctx is the context of one slot.
-	Ctx int
+	// Ctx is the most context of one of its Slots, which are 0 if it does not tell.
+	Ctx, Slots int
+	// Named is set if the server knows it by the name that was asked for. One with a single model takes any.
+	Named bool
 	// Plain is set if only OpenAI's API leads to it, which has no tokens, odds or timings.
 	Plain bool
 
 	// name goes into each request, and prefix before each path.
 	name, prefix string
-	words        *wordList
 }
 
 // NewRemote checks an address. It gets the key from the environment only if keyed is an address on the same host.
@@ -53,7 +54,7 @@ func NewRemote(address, keyed string) (*Remote, error) {
 		return nil, errors.New("the address has a user or a query, which would be stored; remove that, and put any key in " + KeyVariable)
 	}
 	r := &Remote{base: strings.TrimSuffix(strings.TrimRight(address, "/"), "/v1"), found: map[string]*Served{}}
-	if first, err := url.Parse(keyed); err == nil && strings.EqualFold(first.Host, u.Host) {
+	if first, err := url.Parse(keyed); err == nil && strings.EqualFold(first.Host, u.Host) && first.Scheme == u.Scheme {
 		r.key = strings.TrimSpace(os.Getenv(KeyVariable))
 	}
 	return r, nil
@@ -80,20 +81,26 @@ func (r *Remote) look(ctx context.Context, path string, into any) error {
 	case err == nil:
 	case !answered:
 		return fmt.Errorf("nothing answers at %s (%w); start the server, or correct the address", r.base, cmp.Or(errors.Unwrap(err), err))
-	case (refused.Code == http.StatusUnauthorized || refused.Code == http.StatusForbidden) && r.key == "":
-		return fmt.Errorf("%s wants an API key; put it in %s, which goes only to the first server's host", r.base, KeyVariable)
 	case refused.Code == http.StatusUnauthorized || refused.Code == http.StatusForbidden:
-		return fmt.Errorf("%s does not accept the key in %s; correct it", r.base, KeyVariable)
+		return r.wrongKey()
 	case refused.Code == http.StatusServiceUnavailable:
 		return fmt.Errorf("%s is not ready, and may still be loading; try again when it is", r.base)
 	}
 	return nil
 }
 
+func (r *Remote) wrongKey() error {
+	if r.key == "" {
+		return fmt.Errorf("%s wants an API key; put it in %s, which goes only to the first server's host", r.base, KeyVariable)
+	}
+	return fmt.Errorf("%s does not accept the key in %s; correct it", r.base, KeyVariable)
+}
+
 type serverProps struct {
 	Path     string `json:"model_path"`
 	Template string `json:"chat_template"`
 	Build    string `json:"build_info"`
+	Slots    int    `json:"total_slots"`
 	Slot     struct {
 		Ctx int `json:"n_ctx"`
 	} `json:"default_generation_settings"`
@@ -119,7 +126,7 @@ func (r *Remote) Find(ctx context.Context, name string) (_ *Served, err error) {
 	if r.found[name] != nil {
 		return r.found[name], nil
 	}
-	s, props := &Served{name: name, words: &wordList{ids: map[string]int{}}}, serverProps{}
+	s, props := &Served{name: name}, serverProps{}
 	// These are llama-server, alone or as a router, and then llama-swap.
 	err = r.look(ctx, "/props"+s.query(), &props)
 	if err == nil && props.Slot.Ctx == 0 && name != "" {
@@ -140,6 +147,8 @@ func (r *Remote) Find(ctx context.Context, name string) (_ *Served, err error) {
 	}
 	listed := list.Data[i]
 	s.Model = &gguf.Model{Template: props.Template, Params: listed.Meta.Params, Bytes: listed.Meta.Size, Name: probe.Recognize(props.Template, listed.Meta.Tokens)}
+	file := props.Path[1+strings.LastIndexAny(props.Path, `/\`):]
+	s.Slots, s.Named = props.Slots, s.prefix != "" || slices.Contains([]string{listed.ID, props.Path, file, strings.TrimSuffix(file, ".gguf")}, name)
 	s.Path, s.Ctx, r.version, r.found[name] = props.Path, cmp.Or(props.Slot.Ctx, listed.Ctx, plainCtx), cmp.Or(props.Build, r.version), s
 	return s, nil
 }
@@ -189,7 +198,7 @@ const busyWait = 5 * time.Second
 
 func (e *Engine) attach(ctx context.Context, settings Settings, logTo io.Writer) (*Server, error) {
 	r, served := e.Remote, settings.Served
-	s := &Server{engine: e, settings: settings, process: attached{}, url: r.base + served.prefix, key: r.key, client: newClient(), words: served.words}
+	s := &Server{engine: e, settings: settings, process: attached{}, url: r.base + served.prefix, key: r.key, client: newClient()}
 	s.log = newLog(logTo, nil, s.life.touch)
 	for began := time.Now(); s.Busy(ctx); time.Sleep(busyWait / 20) {
 		if time.Since(began) > busyWait {
@@ -222,7 +231,12 @@ func (s *Server) Busy(ctx context.Context) bool {
 // explainRemote tells a server that has died from one that only failed a request.
 func (s *Server) explainRemote(err error) error {
 	refused, answered := errors.AsType[*refusal](err)
+	if answered && s.key != "" {
+		refused.Message = strings.ReplaceAll(refused.Message, s.key, Hidden)
+	}
 	switch {
+	case answered && (refused.Code == http.StatusUnauthorized || refused.Code == http.StatusForbidden):
+		return s.engine.Remote.wrongKey()
 	case answered && refused.Code == http.StatusTooManyRequests:
 		return &Failure{Kind: BadReply, Cause: "the server is busy with other clients: " + err.Error()}
 	case answered && computeError.MatchString(refused.Message):

@@ -3,6 +3,7 @@ package engine
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -123,6 +124,8 @@ type chunk struct {
 type wireMessage struct {
 	Content   string
 	Reasoning string `json:"reasoning_content"`
+	// Thoughts is the same, as vLLM and Ollama name it.
+	Thoughts  string `json:"reasoning"`
 	ToolCalls []struct {
 		Function struct{ Name, Arguments string }
 	} `json:"tool_calls"`
@@ -159,7 +162,7 @@ func (r *Reply) add(c chunk) error {
 }
 
 func (r *Reply) addMessage(m wireMessage, afterReasoning string) {
-	if m.Reasoning != "" {
+	if m.Reasoning = cmp.Or(m.Reasoning, m.Thoughts); m.Reasoning != "" {
 		r.Text, r.Thought = r.Text+m.Reasoning+afterReasoning, true
 	}
 	r.Text += m.Content

@@ -39,7 +39,6 @@ type Server struct {
 	// stateful is set if the model cannot roll its cache back without a checkpoint.
 	stateful bool
 	client   *http.Client
-	words    *wordList
 	// warm is set once a generation has been answered.
 	warm atomic.Bool
 

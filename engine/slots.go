@@ -17,5 +17,12 @@ func (e *Engine) SwapsSlots() bool { return e.SavesSlots() && e.flags.has(hostCa
 
 // MoveSlot has the first slot's state go to its file or come from there. The action is "save", "erase" or "restore".
 func (s *Server) MoveSlot(ctx context.Context, action string) error {
-	return s.call(ctx, "/slots/0?action="+action, map[string]any{"filename": "slot.bin"}, &struct{}{})
+	var reply struct {
+		Written int64 `json:"n_written"`
+	}
+	err := s.call(ctx, "/slots/0?action="+action, map[string]any{"filename": "slot.bin"}, &reply)
+	if err == nil && action == "save" && reply.Written == 0 {
+		return &Failure{Kind: BadReply, Cause: "HTTP 200: nothing was written, so the engine may not be allowed into the folder"}
+	}
+	return err
 }

@@ -6,7 +6,7 @@ import "context"
 // text spells out become those tokens. With start, the model's first token leads.
 func (s *Server) Tokenize(ctx context.Context, text string, markup, start bool) ([]int, error) {
 	if s.Plain() {
-		return s.words.tokenize(text, s.settings.Model), nil
+		return words.tokenize(text, s.settings.Model), nil
 	}
 	var reply struct{ Tokens []int }
 	err := s.call(ctx, "/tokenize", map[string]any{"content": text, "parse_special": markup, "add_special": start}, &reply)
@@ -20,7 +20,7 @@ func (s *Server) Tokenize(ctx context.Context, text string, markup, start bool) 
 // Detokenize returns the text of tokens.
 func (s *Server) Detokenize(ctx context.Context, tokens []int) (string, error) {
 	if s.Plain() {
-		return s.words.detokenize(tokens), nil
+		return words.detokenize(tokens), nil
 	}
 	var reply struct{ Content string }
 	err := s.call(ctx, "/detokenize", map[string]any{"tokens": tokens}, &reply)

@@ -70,6 +70,7 @@ func (spec *BuildSpec) fetchArchive(ctx context.Context, client *fetch.Client, s
 // Preview is Expand without Fetch, for a dry run. A build that is not here yet
 // has its address as its Server, and such a model has only its name, quant and size.
 func (p *Plan) Preview(ctx context.Context) (*Matrix, error) {
+	p.previewing = true
 	pending, err := p.pending(ctx)
 	if err != nil {
 		return nil, err

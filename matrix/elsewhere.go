@@ -55,7 +55,7 @@ func (p *Plan) elsewhere(spec *BuildSpec, b *Build) (key string, err error) {
 		if p.host.Say != nil {
 			p.host.Say("readying the image " + spec.Image)
 		}
-		image, err := engine.FindImage(context.Background(), spec.Image, !p.client.Offline)
+		image, err := engine.FindImage(context.Background(), spec.Image, !p.client.Offline && !p.previewing)
 		if err != nil {
 			return key, err
 		}
@@ -134,6 +134,8 @@ func (m *Matrix) serveFile(b *Build, f *ModelFile) error {
 		return err
 	case f.ToMake:
 		return fmt.Errorf("quants needs a restart, and llamaqual never restarts a server that it did not start; remove %s", f.Quant)
+	case f.asked != "" && !served.Named:
+		return fmt.Errorf("%s serves %s, and has no model %q; leave -m out, or correct it", b.Server, served.Path, f.asked)
 	case f.GGUF == nil:
 		f = m.adopt(f, served)
 	case served.Model.Bytes > 0 && f.GGUF.Bytes > 0 && served.Model.Bytes != f.GGUF.Bytes:
@@ -160,6 +162,14 @@ func (m *Matrix) adopt(f *ModelFile, served *engine.Served) *ModelFile {
 	return f
 }
 
+// safeRoom is the Room that a default prompt may fill. The slots of a running server may share one context.
+func (m *Matrix) safeRoom(c Cell) int {
+	if c.Build.Remote != nil {
+		return m.Room(c) / c.Users()
+	}
+	return m.Room(c)
+}
+
 // checkServed refuses what a running server cannot be made to do.
 func (m *Matrix) checkServed(c Cell) error {
 	for _, key := range slices.Sorted(maps.Keys(c.Settings)) {
@@ -167,8 +177,18 @@ func (m *Matrix) checkServed(c Cell) error {
 			return m.Plan.axisError(c.table, []string{key}, "%s needs a restart, and llamaqual never restarts %s; remove it, or put it in a [[group]] for the other builds", key, c.Build.Server)
 		}
 	}
-	if c.File.Served[c.Build.Name].Plain && c.Depth > 0 {
+	served := c.File.Served[c.Build.Name]
+	unlike := func(other Cell) bool {
+		theirs := other.File.Served[other.Build.Name]
+		return other.File == c.File && (theirs == nil || !theirs.Plain)
+	}
+	switch {
+	case served.Slots > 0 && c.Users() > served.Slots:
+		return m.Plan.axisError(c.table, []string{usersKey}, "%s has %d slots, so %d users would only queue; ask for fewer", c.Build.Server, served.Slots, c.Users())
+	case served.Plain && c.Depth > 0:
 		return m.Plan.axisError(c.table, []string{"depth"}, "depth needs llama-server's own API, which %s does not offer; lengthen prompt", c.Build.Server)
+	case served.Plain && slices.ContainsFunc(m.Cells, unlike):
+		return fmt.Errorf("%s speaks only OpenAI's API, so it cannot get the same requests as the other builds; give it a run of its own", c.Build.Server)
 	}
 	return nil
 }

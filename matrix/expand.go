@@ -235,7 +235,7 @@ func (m *Matrix) addLengths(c Cell, a axes) {
 		for _, prompt := range a.lengths("prompt", 512, 8192) {
 			for _, c.Gen = range a.lengths("gen", 128) {
 				if c.Prompt = prompt; a["prompt"] == nil {
-					c.Prompt = max(1, min(prompt, m.Room(c)-c.Depth-max(1, c.Gen)))
+					c.Prompt = max(1, min(prompt, m.safeRoom(c)-c.Depth-max(1, c.Gen)))
 				}
 				if c.Prompt > 0 || c.Gen > 0 {
 					m.Cells = append(m.Cells, c)

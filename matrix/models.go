@@ -69,6 +69,9 @@ func (p *Plan) models(pending *downloads) ([]*ModelFile, error) {
 }
 
 func sameFiles(a, b *ModelFile) error {
+	if a.GGUF == nil || b.GGUF == nil {
+		return fmt.Errorf("two models are named %s; keep one, or give each a [[model]] with its own name", a.Name)
+	}
 	return fmt.Errorf("%s and %s are both %s %s; give each a [[model]] with its own name", a.GGUF.Files[0], b.GGUF.Files[0], a.Name, a.Quant)
 }
 

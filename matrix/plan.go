@@ -52,6 +52,8 @@ type Plan struct {
 	// client is kept apart from the fields that are stored, since it may hold a token.
 	client fetch.Client
 	host   Host
+	// previewing keeps a dry run from pulling an image.
+	previewing bool
 	// images and servers hold what each was found to be, so that it is asked once.
 	images  map[string]*engine.Image
 	servers map[string]*engine.Remote

@@ -129,6 +129,9 @@ func TestARunningServerQualifies(t *testing.T) {
 	if strings.Contains(swapped.stdout, "OpenAI") {
 		t.Error("it did not find the server behind llama-swap's path:", swapped.stdout)
 	}
+	wantText(t, attach(t, 2, serverKey, address, "-m", "another.gguf").stderr, `has no model "another.gguf"`)
+	wantText(t, attach(t, 2, serverKey, address, "-m", "a", "-m", "a").stderr, "two models are named a")
+	wantText(t, attach(t, 2, serverKey, address, "--users", "5").stderr, "has 4 slots")
 	wantText(t, attach(t, 2, "wrong", address).stderr, "does not accept the key")
 	wantText(t, attach(t, 2, "", address).stderr, "wants an API key")
 	wantText(t, attach(t, 2, serverKey, address, "--flash-attn", "off").stderr, "--flash-attn: flash_attn needs a restart")
@@ -142,7 +145,7 @@ func TestARunningServerThatFails(t *testing.T) {
 	for fault, want := range map[string]struct {
 		verdict results.Verdict
 		text    string
-	}{"spam token=309": {results.Corrupt, "reserved-tokens"}, "spam token=70": {results.Corrupt, ""}, "crash request=2": {results.Crash, "the server has died"}} {
+	}{"spam token=309": {results.Corrupt, "reserved-tokens"}, "spam token=70 from=260": {results.Corrupt, ""}, "crash request=2": {results.Crash, "the server has died"}} {
 		address := running(t, fault, "-m", model)
 		if want.verdict == results.Corrupt {
 			address = (&front{}).before(t, address, "/", "") // so that the model is a stranger's

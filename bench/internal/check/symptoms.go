@@ -20,7 +20,8 @@ func Symptoms(x *Exchange, reply engine.Reply, model *gguf.Model) []Symptom {
 	}
 	right := isRight(x, reply)
 	symptoms := slices.Concat(notANumber(reply, model), reserved(x, reply, model))
-	if reply.Invalid != "" && !right {
+	// The server says the same of a call that it cannot parse.
+	if reply.Invalid != "" && !right && x.Request.Tool == nil {
 		// The server withholds the text, so nothing more can be said of it.
 		return append(symptoms, Symptom{Check: results.CheckInvalidBytes, Excerpt: Clip(reply.Text),
 			Detail: fmt.Sprintf("the output is not valid text from token %d on (%s)", len(reply.Tokens)+1, reply.Invalid)})
@@ -28,7 +29,7 @@ func Symptoms(x *Exchange, reply engine.Reply, model *gguf.Model) []Symptom {
 	if right {
 		return symptoms
 	}
-	if len(symptoms) == 0 {
+	if len(symptoms) == 0 && reply.Invalid == "" {
 		symptoms = inText(x, reply)
 	}
 	if x.RanOutThinking(reply) {
@@ -140,8 +141,24 @@ func Slip(x *Exchange, reply engine.Reply) Symptom {
 		Detail: fmt.Sprintf("the recital goes wrong at character %d, and has %.0f%% of the passage", same+1, 100*recall(x.Answer, reply.Text))}
 }
 
-// leastBorrowed bytes of an answer are more than two passages have in common by chance.
-const leastBorrowed = 16
+// Spams reports whether the part of a reply that has a known answer ends in one token, or one short piece of text, twelve times over.
+func Spams(x *Exchange) bool {
+	const times, longest = 12, 12
+	tokens := x.Reply.Tokens[:min(len(x.Reply.Tokens), x.Known)]
+	if last := tokens[max(0, len(tokens)-times):]; len(last) >= times*2/3 {
+		return slices.Min(last) == slices.Max(last)
+	}
+	text := x.Reply.Text
+	for n := 1; n <= longest && n*times <= len(text) && x.Known >= x.Request.Generate; n++ {
+		if strings.HasSuffix(text, strings.Repeat(text[len(text)-n:], times)) {
+			return true
+		}
+	}
+	return false
+}
+
+// So many bytes of an answer are more than two passages have in common by chance. Stories share their sentences, and the probe's codes nothing.
+const leastBorrowed, leastBorrowedCode = 48, 16
 
 // NameCrosstalk looks for the others' answers in each wrong reply of some that were made at once.
 func NameCrosstalk(all []*Exchange) {
@@ -151,7 +168,7 @@ func NameCrosstalk(all []*Exchange) {
 		}
 		for j, other := range all {
 			answer := cmp.Or(other.Answer, other.Hoped)
-			if i == j || len(answer) < leastBorrowed {
+			if i == j || len(answer) < leastBorrowedCode || !x.Exact && len(answer) < leastBorrowed {
 				continue
 			} else if share := recall(answer, x.Reply.Text); share >= 0.5 && (x.Answer == "" || share > recall(x.Answer, x.Reply.Text)) {
 				x.Symptoms = slices.Insert(x.Symptoms, 0, Symptom{Check: "crosstalk", Excerpt: Clip(x.Reply.Text), Expected: Clip(x.Answer),

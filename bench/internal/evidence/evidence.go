@@ -36,6 +36,9 @@ type Cell struct {
 	// Exempt is why output that shows no symptom has nothing to be held against.
 	Exempt string `json:"exempt,omitempty"`
 
+	// Refusals holds what the engine said of each workload that it would not even begin.
+	Refusals map[string]string `json:"refusals,omitempty"`
+
 	Sweep  *Sweep  `json:"sweep,omitempty"`
 	Retest *Retest `json:"retest,omitempty"`
 

@@ -29,7 +29,7 @@ func (s *Server) Ask(ctx context.Context, x *check.Exchange) error {
 		return err
 	}
 	reply, err := s.Generate(ctx, x.Request)
-	if err == nil && reply.Invalid != "" && x.Answer == "" && x.Request.Generate > 1 {
+	if err == nil && reply.Invalid != "" && x.Answer == "" && x.Request.Generate > 1 && x.Request.Tool == nil {
 		reply, err = s.finishCharacter(ctx, x, reply)
 	}
 	if err != nil {

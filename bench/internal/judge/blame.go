@@ -49,13 +49,9 @@ func rule(x *check.Exchange) ruling {
 	return r
 }
 
-// leastSpam tokens that are all the same are no model's way of going wrong in a recital.
-const leastSpam = 8
-
-// garbage reports whether a recital is worse than a weak model's, which goes round or gives up.
+// garbage reports whether a recital is worse than a weak model's, which goes round in phrases or gives up.
 func garbage(x *check.Exchange) bool {
-	tokens := x.Reply.Tokens[:min(len(x.Reply.Tokens), x.Known)]
-	return x.Visible() && !check.Stalls(x.Symptoms) && x.Answer != "" || len(tokens) >= leastSpam && slices.Min(tokens) == slices.Max(tokens)
+	return x.Answer != "" && (x.Visible() && !check.Stalls(x.Symptoms) || check.Spams(x))
 }
 
 // weigh rules on a reply with symptoms, by the reference's opinion of it.

@@ -45,7 +45,7 @@ func (h *hearing) gap() string {
 	}
 	for _, name := range h.peers.Workloads {
 		refused := func(l *evidence.Launch) bool { return l.Refused() && slices.Contains(l.Workloads, name) }
-		if !h.Answered(name) && !slices.ContainsFunc(h.Launches, refused) {
+		if !h.Answered(name) && h.Refusals[name] == "" && !slices.ContainsFunc(h.Launches, refused) {
 			return "the " + name + " workload has not run"
 		}
 	}

@@ -2,6 +2,7 @@ package judge
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 
@@ -37,6 +38,14 @@ func (h *hearing) weighLaunches() {
 			h.weighRefusal(l)
 		default:
 			h.add(failure(l.Failure))
+		}
+	}
+	// A template need not take tools, nor an engine be able to save a slot, but it must not lose that.
+	for _, name := range slices.Sorted(maps.Keys(h.Refusals)) {
+		if then := h.peers.Carrier; then != nil && then.Answered(name) {
+			h.add(results.Finding{Check: string(engine.Declined), Verdict: results.Skipped, Detail: h.Refusals[name] + " (" + name + " workload)", Workload: name, BaselineRan: true})
+		} else {
+			h.note("the %s workload was not run: %s", name, h.Refusals[name])
 		}
 	}
 	h.weighAttention()

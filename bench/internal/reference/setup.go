@@ -24,7 +24,7 @@ func setupFor(c *target.Cell) setup {
 	s := setup{build: c.Set.BuildOf(c.Set.Matrix.Reference), settings: engine.Settings{Model: c.Model.GGUF, Builtin: own.Builtin, NoDrafts: true, Vectors: own.Vectors, WholeBatches: c.Swept, Options: map[string]string{}}}
 	var gpus []engine.Device
 	// A build that is told to make another model of the file, as by --rope-scale, is no judge of this one's output.
-	if s.build == nil || !own.Builtin && !c.Build.SameModelAs(s.build.Args, s.build.Env) {
+	if s.build == nil || s.build.Remote != nil || !own.Builtin && !c.Build.SameModelAs(s.build.Args, s.build.Env) {
 		s.build, s.name = c.Build, c.Build.Name+" on the CPU"
 	} else {
 		gpus, s.name = s.build.GPUs(s.build.Options["device"]), s.build.Name

@@ -75,7 +75,7 @@ func (c *Cell) Settings() engine.Settings {
 		}
 		s.Speculation, s.Draft = c.Set.Matrix.Speculation(c.Spec)
 	}
-	if s.NoDrafts = c.Spec.Soak != nil; c.Model.Builtin == probe.Ballast && options["load_mode"] == "" {
+	if s.NoDrafts = c.Spec.Soak != nil || c.Spec.Settings["speculation"] != ""; c.Model.Builtin == probe.Ballast && options["load_mode"] == "" {
 		options["mmap"] = "off" // Mapped copies would all be the same memory, and a reload would not renew it.
 	}
 	if c.Spec.Case != nil && c.Spec.Case.HasImage() {

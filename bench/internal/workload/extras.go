@@ -114,7 +114,7 @@ func batches(c *target.Cell) (all []batch, cramped bool) {
 	} {
 		for _, w := range workloads {
 			names := slices.DeleteFunc(slices.Clone(w.Names), func(name string) bool { return !wants(c, name) })
-			if w.Slots == b.slots && w.Saves == b.saves && len(names) > 0 && (w.suits == nil || w.suits(c)) {
+			if w.Slots == b.slots && w.Saves == b.saves && len(names) > 0 && b.fitsServer(c) && (w.suits == nil || w.suits(c)) {
 				b.workloads, b.names = append(b.workloads, &w), append(b.names, names...)
 			}
 		}
@@ -127,6 +127,12 @@ func batches(c *target.Cell) (all []batch, cramped bool) {
 		}
 	}
 	return all, cramped
+}
+
+// fitsServer reports whether a server that was already running can take the requests at once. Its slots may share one context.
+func (b batch) fitsServer(c *target.Cell) bool {
+	served := c.Settings().Served
+	return served == nil || b.slots == 1 || b.slots <= served.Slots && b.slots*twoReplies(b.length) <= served.Ctx
 }
 
 func (b batch) launch(c *target.Cell) instance.Launch {

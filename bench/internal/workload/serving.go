@@ -96,7 +96,9 @@ func (w extra) comeBack(ctx context.Context, name string, seed int, before, afte
 			err = w.recite(ctx, []string{SetAside, "between"}[i], p, max(1, len(p.Answer)/3), i > 0)
 		}
 		for j := 0; j < len(actions) && err == nil; j++ {
-			err = w.MoveSlot(ctx, actions[j])
+			if err = w.MoveSlot(ctx, actions[j]); actions[j] == "save" && w.refused(name, err) {
+				return nil
+			}
 		}
 		if err != nil {
 			return err
@@ -123,7 +125,23 @@ var birdCall = regexp.MustCompile(`find_bird \{\s*"species"\s*:\s*"kestrel"\s*\}
 
 // toolCall requires a call that has one right form, so that the server's grammar and parser are tested and not the model's wit.
 func (w extra) toolCall(ctx context.Context) error {
-	return w.ask(ctx, &check.Exchange{Name: matrix.ToolCall, Workload: true, Expect: birdCall, Length: target.TemplateRoom, Request: engine.Request{
+	err := w.ask(ctx, &check.Exchange{Name: matrix.ToolCall, Workload: true, Expect: birdCall, Length: target.TemplateRoom, Request: engine.Request{
 		Messages: []engine.Message{{Role: "user", Content: "Call find_bird for the species kestrel."}}, Generate: 2 * ExtraGen,
 		Tool: &engine.Tool{Name: "find_bird", Parameter: "species", Value: "kestrel"}}})
+	if e := w.cell.Seen; w.refused(matrix.ToolCall, err) {
+		e.Exchanges, err = e.Exchanges[:len(e.Exchanges)-1], nil
+	}
+	return err
+}
+
+// refused reports whether the engine turned a workload down, and puts that on record.
+func (w extra) refused(name string, err error) bool {
+	e, why := w.cell.Seen, engine.Refusal(err)
+	if why == "" {
+		return false
+	} else if e.Refusals == nil {
+		e.Refusals = map[string]string{}
+	}
+	e.Refusals[name] = why
+	return true
 }
