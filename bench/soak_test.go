@@ -29,7 +29,7 @@ func (c *warmingCard) Stop() devices.Usage { return c.Peek() }
 func soaked(t *testing.T, build matrix.BuildSpec, length time.Duration, change func(*matrix.Soak)) (*results.Run, error) {
 	t.Helper()
 	t.Setenv("LLAMAQUAL_CACHE", t.TempDir())
-	build.Name, build.Path, build.Device = "cpu", enginetest.Build(t, "b9222"), "none"
+	build.Name, build.Path, build.Device, build.Args = "cpu", enginetest.Build(t, "b9222"), "none", []string{"-t", "1"}
 	plan := &matrix.Plan{Builds: []matrix.BuildSpec{build}}
 	m, err := plan.Expand()
 	must(t, err)

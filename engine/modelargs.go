@@ -70,6 +70,8 @@ func (e *Engine) buildFor(s Settings) Build {
 		return b
 	}
 	_, b.Args = e.sortArgs(b.Args, unwanted)
+	// A built-in model's template needs Jinja.
+	b.Args = slices.DeleteFunc(b.Args, func(arg string) bool { return s.Builtin && arg == "--no-jinja" })
 	b.Unset = slices.Concat(b.Unset, variables(b.Env, unwanted))
 	return b
 }

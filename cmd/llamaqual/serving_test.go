@@ -127,7 +127,7 @@ func pathOf(model string) string { return strings.Split(model, `"`)[1] }
 
 func TestAnEngineThatRefusesToolsIsRejectedOnlyIfTheBaselineTookThem(t *testing.T) {
 	t.Parallel()
-	plan := "repetitions = 1\nslower = \"99%\"\nworkloads = [\"tool-call\", \"repeat\"]\n" + build(t, "old", "b9222") + withArgs(build(t, "new", "b9222"), "--no-jinja") +
+	plan := "repetitions = 1\nslower = \"99%\"\nworkloads = [\"tool-call\", \"repeat\"]\n" + build(t, "old", "b9222") + withArgs(build(t, "new", "b9222"), "--no-jinja", "--chat-template", "chatml") +
 		withTools(t, ownModel(t)) + lengths(32)
 	wantText(t, runPlan(t, 1, plan, "--baseline", "old").stdout, "(tool-call workload); the baseline ran it")
 	wantText(t, runPlan(t, 0, plan+"[[exclude]]\nbuild = \"old\"\n").stdout, "the tool-call workload was not run: HTTP")
