@@ -44,6 +44,7 @@ func readersFolder(t *testing.T) string {
 		llamaqual probe-model --out models/gemma-F16.gguf; cp models/gemma-F16.gguf models/gemma-Q4_0.gguf
 		llamaqual run "$3" --out runs/tonight; llamaqual run "$3" --shard 1/1 --out shards/tonight/1
 		for name in runs/monday runs/tuesday fleet/a fleet/b; do cp -r runs/tonight $name; done
+		llamaqual soak --for 1s --memory 16MiB --build builds/nightly --out soaks/node1; cp -r soaks/node1 soaks/tonight
 		sed -i 's/"host": ".*"/"host": "other"/' fleet/b/manifest.json
 		llamaqual report runs/tonight --format llama-bench-md >old.md; llamaqual report runs/tonight --format llama-bench-json >new.json
 		echo 'Hello there.' >reply.json; cp "$3" plan.toml`, self, enginetest.Build(t, "b9222"), writeFile(t, "plan.toml", plan))
@@ -66,6 +67,8 @@ const briefly = "--ngl 0 --prompt 32 --gen 8 -r 1 --workloads none --slower 99% 
 // scaledDown keeps an example to seconds. The selftest has tests of its own.
 var scaledDown = strings.NewReplacer(
 	"llamaqual run ", "llamaqual run "+briefly, " --ngl 0,50%,all --prompt 512,8192", "", "gguf --out runs/tonight", "gguf --out runs/another",
+	" --for 8h --max-temperature 85 --out soaks/tonight", " --for 1s --memory 16MiB", " --for 8h", " --for 1s --memory 16MiB",
+	" --prompt 512 --users 1,4,16", " --users 1,2", " --prompt 512 --speculation", " --speculation",
 	"llamaqual selftest ", "llamaqual selftest --dry-run ", "shards/tonight/2", "shards/another/2",
 	"-p 512 -n 128 -d 0,4096", "-p 32 -n 8 -d 0,64 -r 1 -t 1", "llamaqual init", "llamaqual init --out new.toml",
 	"shards/tonight/* --out runs/tonight", "shards/tonight/* --out merged",
