@@ -9,6 +9,8 @@ import (
 type Soak struct {
 	// Devices describe the GPUs, or the processor.
 	Devices []string `json:"devices"`
+	// Beside is the number of other cells that were soaked at the same time.
+	Beside int `json:"beside,omitempty"`
 	// Seconds of Planned went by. For Loaded of them there was work, and for Busy an engine was at it.
 	Planned float64 `json:"planned_seconds"`
 	Seconds float64 `json:"seconds"`

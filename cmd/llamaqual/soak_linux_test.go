@@ -13,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/llamaqual/llamaqual/engine/enginetest"
 	"github.com/llamaqual/llamaqual/engine/gguf"
 	"github.com/llamaqual/llamaqual/results"
 )
@@ -29,10 +30,10 @@ type liveSoak struct {
 }
 
 // startSoak returns once the soak has logged how it stands, and so has its first answers.
-func startSoak(t *testing.T, length, memory string) *liveSoak {
+func startSoak(t *testing.T, length, memory string, envs ...map[string]string) *liveSoak {
 	t.Helper()
 	s := &liveSoak{t: t, mark: t.TempDir(), lines: make(chan string, 1000)}
-	args, dir := soakArgs(t, build(t, "cpu", "b9222", map[string]string{"MARK": s.mark}), length, "--memory", memory)
+	args, dir := soakArgs(t, build(t, "cpu", "b9222", append(envs, map[string]string{"MARK": s.mark})...), length, "--memory", memory)
 	s.cmd, s.dir = program(t, args...), dir
 	s.cmd.Stdout = &s.stdout
 	stderr, err := s.cmd.StderrPipe()
@@ -68,7 +69,11 @@ func (s *liveSoak) await(text string, limit time.Duration) string {
 
 func (s *liveSoak) interrupt() ran {
 	_ = s.cmd.Process.Signal(os.Interrupt)
-	s.await("\n", time.Minute)
+	return s.wait()
+}
+
+func (s *liveSoak) wait() ran {
+	s.await("\n", 5*time.Minute)
 	_ = s.cmd.Wait()
 	return openRun(s.t, s.dir, outcome{code: s.cmd.ProcessState.ExitCode(), stdout: s.stdout.String()})
 }
@@ -155,5 +160,19 @@ func TestAFlippedBitIsCorruptedMemoryAndCtrlCKeepsIt(t *testing.T) {
 	wantText(t, r.stdout, "corrupted memory", "the run did not finish")
 	if page := llamaqual(t, 0, "report", r.dir, "--format", "html").stdout; !slices.Contains(strings.Split(page, "\n"), "<h2>Each fault</h2>") {
 		t.Error("the page does not list the fault")
+	}
+}
+
+// The other tests may well excuse the loss, which is then a footnote. A long test has the machine to itself.
+func TestASoakSeesSpeedDecay(t *testing.T) {
+	t.Parallel()
+	worn := filepath.Join(t.TempDir(), "worn")
+	s := startSoak(t, "30s", "16MiB", enginetest.Fault(t, "slow ms=20 from=9000 sticky="+worn))
+	if err := os.WriteFile(worn, nil, 0o644); err != nil {
+		t.Fatal(err)
+	}
+	r := s.wait()
+	if wantText(t, r.stdout, " fell by "); r.cell("cpu").Verdict != results.Slower && !strings.Contains(r.stdout, "while other programs") {
+		t.Error(r.outcome)
 	}
 }

@@ -137,12 +137,6 @@ func TestASoakBlamesOnlyTheFaultyDevice(t *testing.T) {
 	}
 }
 
-// This test runs alone, as other work would excuse the loss of speed.
-func TestASoakFindsSlowFaults(t *testing.T) {
-	slow := faulty(t, "worn", "slow percent=300 uptime=6")
-	soak(t, 1, slow, "16s").want(results.Slower, "fell by", "worn")
-}
-
 func TestALeakWarns(t *testing.T) {
 	t.Parallel()
 	r := soak(t, 0, faulty(t, "leaky", "leak mib=8"), "8s")

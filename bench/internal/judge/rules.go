@@ -24,8 +24,9 @@ type Rules struct {
 	SliceOnly bool
 	// Experts marks a model whose routing can move single places far.
 	Experts bool
-	// GPUCores is the number of the machine's cores for a soak on a hardware GPU, and else 0.
-	GPUCores int
+	// Cores and OnGPU are for a soak, as [endurance.Rules] has them.
+	Cores int
+	OnGPU bool
 	// Slower is the share of speed whose loss rejects.
 	Slower float64
 	// Waivers are those in force that select the cell.
@@ -69,7 +70,7 @@ func RulesFor(plan *matrix.Matrix, c matrix.Cell, warmUp bool, began time.Time) 
 
 // Endurance returns those of the rules that a soak needs.
 func (r Rules) Endurance() endurance.Rules {
-	return endurance.Rules{Exact: r.Answer == Exact, GPUCores: r.GPUCores}
+	return endurance.Rules{Exact: r.Answer == Exact, Cores: r.Cores, OnGPU: r.OnGPU}
 }
 
 // OneOff returns the rules for a probe or a trial in the cell's place, of which nothing is due but what it asks.

@@ -17,7 +17,7 @@ func soaked(random *rand.Rand) *docket {
 			HostBytes: 1<<30 + random.Int64N(64<<20), HostFree: 8 << 30, DeviceBytes: 20 << 30, DeviceFree: 1 << 30})
 	}
 	return &docket{Cell: &evidence.Cell{Record: results.Cell{Soak: s}, Measured: true, Launches: []*evidence.Launch{{Purpose: evidence.Measuring, Loaded: true, Done: true}}},
-		rules: Rules{Answer: Exact}}
+		rules: Rules{Answer: Exact, Cores: 8}}
 }
 
 // between changes the spans that start in a stretch of time.
@@ -33,7 +33,9 @@ func between(from, to float64, change func(*results.Span)) func(*docket) {
 
 func TestASoaksEvidenceGivesItsVerdict(t *testing.T) {
 	halve := func(s *results.Span) { s.TG /= 2 }
-	onGPU := func(change func(*docket)) func(*docket) { return func(d *docket) { d.rules.GPUCores = 16; change(d) } }
+	onGPU := func(change func(*docket)) func(*docket) {
+		return func(d *docket) { d.rules.Cores, d.rules.OnGPU = 16, true; change(d) }
+	}
 	faults := func(all ...results.SoakFault) func(*docket) { return func(d *docket) { d.Record.Soak.Faults = all } }
 	for name, c := range map[string]struct {
 		change  func(*docket)
@@ -52,6 +54,14 @@ func TestASoaksEvidenceGivesItsVerdict(t *testing.T) {
 			between(0, 600, func(s *results.Span) { s.OtherLoad = 1 })(d)
 			between(400, 600, halve)(d)
 		}, results.Slower, "fell"},
+		"a machine that was full all along": {func(d *docket) {
+			between(0, 600, func(s *results.Span) { s.OtherLoad = 5 })(d)
+			between(400, 600, halve)(d)
+		}, results.Pass, "other programs kept 5.0"},
+		"another software device": {func(d *docket) {
+			d.Record.Soak.Beside = 1
+			between(400, 600, func(s *results.Span) { s.TG = 65 })(d)
+		}, results.Pass, "shared the processor"},
 		"work beside a GPU": {onGPU(between(400, 600, func(s *results.Span) { s.TG, s.OtherLoad = s.TG/2, 2 })), results.Slower, "fell"},
 		"work on the GPU":   {onGPU(between(400, 600, func(s *results.Span) { s.TG, s.OtherProcesses = s.TG/2, 1 })), results.Pass, "another process used the GPU"},
 		"a loss that each rest cures": {between(100, 600, func(s *results.Span) {
@@ -59,7 +69,7 @@ func TestASoaksEvidenceGivesItsVerdict(t *testing.T) {
 				halve(s)
 			}
 		}), results.Slower, "fell"},
-		"other GPUs' engines": {onGPU(func(d *docket) {
+		"a container on a busy host": {onGPU(func(d *docket) {
 			between(0, 600, func(s *results.Span) { s.OtherLoad = 14 })(d)
 			between(400, 600, func(s *results.Span) { s.TG, s.OtherLoad = s.TG*0.65, 14.5 })(d)
 		}), results.Slower, "fell"},

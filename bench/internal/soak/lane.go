@@ -27,7 +27,7 @@ func (l *lane) load(ctx context.Context) error {
 	for _, d := range devicesOf(c) {
 		l.soak.Devices = append(l.soak.Devices, cmp.Or(d.Description, d.Name))
 	}
-	l.meter, c.Seen.Measured = newMeter(c, l.halt), true
+	l.meter, c.Seen.Measured = newMeter(c, l.halt, l.ours), true
 	if c.Seen.Obstacle = cmp.Or(c.Seen.Obstacle, c.Obstacle()); c.Seen.Obstacle != nil {
 		return errOver
 	}

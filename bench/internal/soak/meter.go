@@ -5,6 +5,7 @@ import (
 	"maps"
 	"os"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/llamaqual/llamaqual/bench/internal/target"
@@ -45,13 +46,14 @@ type meter struct {
 	// busy and used hold the processors' time at the last turn: the whole machine's, and that of each process of ours.
 	busy float64
 	used map[int]float64
+	ours *sync.Map
 	// joules were drawn over so many metered seconds, for so many tokens of the cell's model.
 	joules, metered float64
 	tokens          int
 }
 
-func newMeter(c *target.Cell, halt context.CancelCauseFunc) *meter {
-	return &meter{cell: c, soak: c.Seen.Record.Soak, halt: halt, pp: map[*unit]float64{}, tg: map[*unit]float64{},
+func newMeter(c *target.Cell, halt context.CancelCauseFunc, ours *sync.Map) *meter {
+	return &meter{cell: c, soak: c.Seen.Record.Soak, halt: halt, ours: ours, pp: map[*unit]float64{}, tg: map[*unit]float64{},
 		contained: !devices.SeesHostIDs(), audit: devices.StartAudit(c.Set.Machine.Devices)}
 }
 
@@ -107,7 +109,7 @@ func slowest(speeds map[*unit]float64) float64 {
 // turn ends the span if it is long enough, and reports whether it was.
 func (m *meter) turn(pids []int) bool {
 	if m.running() && m.used == nil {
-		m.otherLoad(pids)
+		m.otherLoad()
 	}
 	if m.elapsed().Seconds()-m.span.Start < min(max(m.soak.Planned/60, 0.25), 5) {
 		return false
@@ -123,7 +125,7 @@ func (m *meter) turn(pids []int) bool {
 func (m *meter) endSpan(pids []int) {
 	s, now := m.span, m.elapsed()
 	s.Seconds, s.HostFree = now.Seconds()-s.Start, devices.AvailableBytes()
-	s.PP, s.TG, s.OtherLoad = slowest(m.pp), slowest(m.tg), max(0, m.otherLoad(pids)/s.Seconds)
+	s.PP, s.TG, s.OtherLoad = slowest(m.pp), slowest(m.tg), max(0, m.otherLoad()/s.Seconds)
 	for _, pid := range pids {
 		s.HostBytes += devices.ResidentBytes(pid)
 	}
@@ -133,12 +135,14 @@ func (m *meter) endSpan(pids []int) {
 }
 
 // otherLoad returns the processors' time that other programs have had since the last call.
-func (m *meter) otherLoad(pids []int) float64 {
+func (m *meter) otherLoad() float64 {
 	busy, _ := devices.BusySeconds()
 	others, used := busy-m.busy, map[int]float64{}
-	for _, pid := range append(slices.Clone(pids), os.Getpid()) {
+	m.ours.Store(os.Getpid(), true)
+	for key := range m.ours.Range {
+		pid, _ := key.(int)
 		used[pid] = devices.ProcessSeconds(pid)
-		others -= used[pid] - m.used[pid]
+		others -= max(0, used[pid]-m.used[pid]) // One that has ended reads as 0.
 	}
 	if m.used == nil {
 		others = 0

@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"math"
 	"path/filepath"
+	"sync"
 	"testing"
 	"time"
 
@@ -42,7 +43,7 @@ func storeADay(t testing.TB) (dir string) {
 	}
 	defer store.Close()
 	c, now := plannedCell(24*3600), time.Duration(0)
-	l := &lane{rig: rig{cell: c, soak: c.Seen.Record.Soak, meter: newMeter(c, func(error) {}), Round: Round{Show: func(*target.Cell) {}, Save: func(c *target.Cell) error {
+	l := &lane{rig: rig{cell: c, soak: c.Seen.Record.Soak, meter: newMeter(c, func(error) {}, &sync.Map{}), Round: Round{Show: func(*target.Cell) {}, Save: func(c *target.Cell) error {
 		return store.Append(judge.Cell(c.Seen, c.Rules, judge.Peers{}))
 	}}}}
 	l.meter.sensors = steadyCard{MeanPowerW: new(250.0), PeakTempC: new(71.0), MeanCoreMHz: new(2505.123), MeanMemoryMHz: new(10501.456), PeakMemoryBytes: new(int64(20e9))}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"sync"
 
 	"github.com/llamaqual/llamaqual/bench/internal/check"
 	"github.com/llamaqual/llamaqual/bench/internal/evidence"
@@ -21,6 +22,8 @@ type rig struct {
 	soak  *results.Soak
 	meter *meter
 	halt  context.CancelCauseFunc
+	// ours has the process ids of the engines of the whole round.
+	ours *sync.Map
 	// heavy are the copies of the cell's model. light, if not nil, has the probe: a rare fault shows in its many tokens and requests.
 	heavy []*unit
 	light *unit
@@ -99,6 +102,7 @@ func (r *rig) open(ctx context.Context, u *unit) error {
 	s, err := r.Host.Open(ctx, r.launch(u.of))
 	if err == nil {
 		u.Server = s
+		r.ours.Store(s.Pid(), true)
 	}
 	return err
 }

@@ -83,10 +83,11 @@ func (r Round) Run(ctx context.Context, cells []*target.Cell) error {
 	var loading, all sync.WaitGroup
 	loading.Add(len(cells))
 	start := sync.OnceValue(func() awake.Watch { loading.Wait(); return awake.Start() })
-	errs := make([]error, len(cells))
+	errs, ours := make([]error, len(cells)), &sync.Map{}
 	for i, c := range cells {
 		all.Go(func() {
-			l := &lane{rig: rig{Round: r, cell: c, soak: c.Seen.Record.Soak, halt: halt}}
+			l := &lane{rig: rig{Round: r, cell: c, soak: c.Seen.Record.Soak, halt: halt, ours: ours}}
+			l.soak.Beside = len(cells) - 1
 			err := l.load(ctx)
 			if loading.Done(); err == nil {
 				l.meter.start(start().Elapsed)

@@ -40,9 +40,8 @@ func (s *Set) NewCell(spec matrix.Cell, b *Build, m *Model) *Cell {
 	if spec.Case != nil {
 		c.Seen.Record.Case = spec.Case.Name
 	} else if spec.Soak != nil {
-		if c.Seen.Record.Soak = (&results.Soak{Planned: spec.Soak.Seconds}); c.OnHardware() {
-			c.Rules.GPUCores = s.Machine.Host.Cores
-		}
+		c.Seen.Record.Soak = &results.Soak{Planned: spec.Soak.Seconds}
+		c.Rules.Cores, c.Rules.OnGPU = s.Machine.Host.Cores, c.OnHardware()
 	}
 	return c
 }

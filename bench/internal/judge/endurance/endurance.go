@@ -30,8 +30,9 @@ const (
 type Rules struct {
 	// Exact is set if the model's answer is known by construction.
 	Exact bool
-	// GPUCores is the number of the machine's cores if the soak is on a hardware GPU, and else 0.
-	GPUCores int
+	// Cores is the number of the machine's, and OnGPU is set if the work is a hardware GPU's and not theirs.
+	Cores int
+	OnGPU bool
 }
 
 // A Ruling is what follows from a soak's record. Its Soak has the kinds of the faults, and the leaks.

@@ -16,15 +16,15 @@ import (
 const (
 	// decayLimit is the share of speed whose lasting loss rejects.
 	decayLimit = 0.25
-	// The speed of a soak's start is that of its first quarter, or of its first minute.
-	startSeconds = 60
+	// The speed of a soak's start is that of its first quarter, or of its first half minute.
+	startSeconds = 30
 	// A loss has lasted if it goes on for longLoss seconds, or else to the end, for a fifth of the soak and at least briefLoss.
 	longLoss, briefLoss = 300, 8
 	lossSpans           = 3
 
 	// busyCores of other work can cost a processor much of its speed, as each of its threads waits for the slowest.
 	busyCores = 0.15
-	// unevenLoss is as much as steady other work explains, by falling now on one core and now on another.
+	// unevenLoss is as much as a little steady work explains, by falling now on one core and now on another.
 	unevenLoss = 0.4
 
 	// leastLeak is far above what an allocator's pools add to a process that repeats its requests.
@@ -99,15 +99,18 @@ func slowRuns(spans []results.Span, planned float64, slow func(results.Span) boo
 // otherWork says what else ran on the device and explains a loss, or returns "".
 func (h *Ruling) otherWork(start, slow []results.Span, loss float64) string {
 	load, processes := func(x results.Span) float64 { return x.OtherLoad }, func(x results.Span) float64 { return float64(x.OtherProcesses) }
-	then, now, cores := middle(start, load), middle(slow, load), float64(h.GPUCores)
+	then, now, cores := middle(start, load), middle(slow, load), float64(h.Cores)
 	hot := slices.ContainsFunc(slow, func(x results.Span) bool { return slices.ContainsFunc(x.Throttled, unusual) })
 	switch sharers := middle(slow, processes); {
 	case sharers > middle(start, processes), sharers > 0 && !hot:
 		return "another process used the GPU"
-	case cores > 0 && (now < 0.75*cores || now < then+cores/4):
-		return "" // A GPU needs only one core that is free, and the engines of the other GPUs were there from the start.
-	case now >= then+busyCores, now >= busyCores && loss < unevenLoss:
+	case h.OnGPU && (now < 0.75*cores || now < then+cores/4):
+		return "" // A GPU needs only one core that is free. A container also sees the steady load of its whole host.
+	case now >= then+busyCores, now >= cores/4, now >= busyCores && loss < unevenLoss:
+		// On a machine that is full, more programs take our share without raising its load.
 		return fmt.Sprintf("other programs kept %.1f of the processors busy", now)
+	case h.Soak.Beside > 0 && !h.OnGPU && loss < unevenLoss:
+		return "it shared the processor with the other devices"
 	}
 	return ""
 }
