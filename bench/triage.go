@@ -3,11 +3,13 @@ package bench
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
 
 	"github.com/llamaqual/llamaqual/bench/internal/replay"
+	"github.com/llamaqual/llamaqual/matrix"
 	"github.com/llamaqual/llamaqual/results"
 )
 
@@ -22,6 +24,9 @@ type TriageOptions struct {
 	Budget time.Duration
 	// Builds are bisected. Each is a name in the run's plan or a path, oldest first.
 	Builds []string
+	// Releases, if not empty, are bisected instead, as [matrix.ParseRange] reads them. Host chooses among their flavours.
+	Releases string
+	Host     matrix.Host
 	// Progress, if not nil, is told of each step.
 	Progress func(Event)
 }
@@ -29,6 +34,10 @@ type TriageOptions struct {
 // Triage narrows down the failures of the run stored in dir, and stores what it finds under dir/triage as
 // it goes. If it is cut short, what was found comes with the error. With a nil result, nothing ran.
 func Triage(ctx context.Context, dir string, options TriageOptions) (*results.Triage, error) {
+	span, err := options.span()
+	if err != nil {
+		return nil, err
+	}
 	stored, err := results.Open(dir)
 	if err != nil {
 		return nil, err
@@ -39,5 +48,19 @@ func Triage(ctx context.Context, dir string, options TriageOptions) (*results.Tr
 		return nil, fmt.Errorf("%s was already running, and triage must restart a build; run it from its folder or image, and triage that", stored.Builds[i].Name)
 	}
 	p := &progress{report: options.Progress}
-	return replay.Triage(ctx, stored, replay.Options{Cell: options.Cell, Budget: cmp.Or(options.Budget, DefaultBudget), Builds: options.Builds, Say: p.doing})
+	return replay.Triage(ctx, stored, replay.Options{Cell: options.Cell, Budget: cmp.Or(options.Budget, DefaultBudget),
+		Builds: options.Builds, Releases: span, Host: options.Host, Say: p.doing})
+}
+
+func (o TriageOptions) span() (*matrix.Range, error) {
+	if o.Releases == "" {
+		return nil, nil
+	} else if len(o.Builds) > 0 {
+		return nil, errors.New("--builds and --releases each give a history to bisect; keep one of them")
+	}
+	span, err := matrix.ParseRange(o.Releases)
+	if err != nil {
+		return nil, fmt.Errorf("--releases: %w", err)
+	}
+	return &span, nil
 }

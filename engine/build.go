@@ -76,8 +76,14 @@ func (b Build) tool(name string) (program string, args []string, ok bool) {
 	} else if isLone(b.Server) {
 		return b.Server, []string{name}, true
 	}
-	program = filepath.Join(filepath.Dir(b.Server), programName("llama-"+name))
-	return program, nil, isFile(program)
+	program, ok = b.beside("llama-" + name)
+	return program, nil, ok
+}
+
+// beside returns the path of a program in the server's folder, and whether it is there.
+func (b Build) beside(name string) (string, bool) {
+	program := filepath.Join(filepath.Dir(b.Server), programName(name))
+	return program, b.IsLocal() && isFile(program)
 }
 
 func executable(path string) (string, error) {

@@ -77,13 +77,9 @@ func (e *Engine) arguments(s Settings) ([]string, error) {
 	values["ctx"] = strconv.Itoa(ctx * slots)
 	args := []string{"-m", s.Model.Files[0], "-ngl", values["ngl"], "-np", strconv.Itoa(slots)}
 	args = append(args, e.vectorArguments(s, values)...)
-	e.translateLoadMode(values)
-	for _, o := range options {
-		more, err := e.optionArguments(o, values[o.key])
-		if err != nil {
-			return nil, err
-		}
-		args = append(args, more...)
+	chosen, err := e.optionsArguments(values)
+	if args = append(args, chosen...); err != nil {
+		return nil, err
 	}
 	if s.MMProj != "" {
 		args = append(args, "--mmproj", s.MMProj)
@@ -100,6 +96,18 @@ func (e *Engine) arguments(s Settings) ([]string, error) {
 		args = append(args, "--override-kv", fmt.Sprintf("%s.context_length=int:%d", s.Model.Arch, ctx))
 	}
 	return slices.Concat(args, e.pins(s), []string{"--host", "127.0.0.1"}, e.buildFor(s).Args), nil
+}
+
+func (e *Engine) optionsArguments(values map[string]string) (args []string, _ error) {
+	e.translateLoadMode(values)
+	for _, o := range options {
+		more, err := e.optionArguments(o, values[o.key])
+		if err != nil {
+			return nil, err
+		}
+		args = append(args, more...)
+	}
+	return args, nil
 }
 
 // pins returns the flags that turn off what the engine would do unseen, and turn on what llamaqual reads.

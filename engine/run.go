@@ -8,8 +8,13 @@ import (
 
 // run runs one of the build's programs to its end and returns what it printed first.
 func (b Build) run(ctx context.Context, silence time.Duration, program string, args ...string) (string, error) {
+	return b.runInto(ctx, io.Discard, silence, program, args...)
+}
+
+// runInto also copies all that it prints to out.
+func (b Build) runInto(ctx context.Context, out io.Writer, silence time.Duration, program string, args ...string) (string, error) {
 	var life life
-	log := newLog(io.Discard, b.secrets(), life.touch)
+	log := newLog(out, b.secrets(), life.touch)
 	p, err := b.launcher().run(program, args, log)
 	if err != nil {
 		return "", err

@@ -11,6 +11,9 @@ import (
 // heldShare allows for tensors that a backend cannot take, or that the engine leaves unread.
 const heldShare = 0.8
 
+// logStep is the 0.01 MiB to which the log rounds a buffer. Norms alone can be less.
+const logStep = 1 << 20 / 100
+
 // Shortfall says how the placement falls short of what the settings asked for, or returns "", as it does for an unknown one.
 func (s *Server) Shortfall() string {
 	if s.Placement == nil {
@@ -27,13 +30,13 @@ func (p *Placement) shortfall(s Settings, due layout) string {
 	switch held := p.gpuBytes(); {
 	case asked == 0:
 		return ""
-	case held == 0 && (!due.moves || due.bytes > 0 || p.Offloaded == 0):
+	case held == 0 && (!due.moves || due.bytes > logStep || p.Offloaded == 0):
 		return fmt.Sprintf("%d layers were asked for on the GPU, and all weights are in system memory", asked)
 	case counted && p.Offloaded < asked:
 		return fmt.Sprintf("%d layers were asked for on the GPU, and %d went there", asked, p.Offloaded)
 	case len(p.Devices) > 0 && len(p.Devices) < splitOver(s):
 		return fmt.Sprintf("tensor_split = %s is for %d GPUs, and the engine opened %d", s.Options["tensor_split"], splitOver(s), len(p.Devices))
-	case float64(held) < heldShare*float64(due.bytes):
+	case float64(held+logStep) < heldShare*float64(due.bytes):
 		return fmt.Sprintf("the %d layers asked for hold %.1f MiB, and only %.1f MiB is on the GPU", asked, float64(due.bytes)/(1<<20), float64(held)/(1<<20))
 	}
 	return ""

@@ -31,9 +31,10 @@ func TestPackagesImportOnlyWhatTheyMay(t *testing.T) {
 
 // benchLayers gives each package under bench/internal the others that it may import, with all that those may.
 var benchLayers = map[string][]string{
-	"textcheck": {}, "recital": {}, "triage": {}, "sweep": {}, "check": {"textcheck"}, "evidence": {"check", "sweep"}, "judge/endurance": {"check"}, "judge": {"evidence", "judge/endurance"},
+	"textcheck": {}, "recital": {}, "triage/kernel": {}, "triage": {"triage/kernel"}, "triage/writeup": {"triage"},
+	"sweep": {}, "check": {"textcheck"}, "evidence": {"check", "sweep"}, "judge/endurance": {"check"}, "judge": {"evidence", "judge/endurance"},
 	"target": {"judge", "recital"}, "past": {"target"}, "instance": {"target"}, "workload": {"instance"}, "preflight": {"workload"},
-	"speed": {"workload"}, "soak": {"workload"}, "reference": {"preflight", "past"}, "replay": {"reference", "speed", "triage"},
+	"speed": {"workload"}, "soak": {"workload"}, "reference": {"preflight", "past"}, "replay": {"reference", "speed", "triage/writeup"},
 }
 
 func mayImport(from, to string) bool {

@@ -13,17 +13,19 @@ import (
 )
 
 type triageCmd struct {
-	Dir    string        `arg:"" name:"run" help:"A stored run."`
-	Cell   string        `arg:"" optional:"" help:"A cell's id, or fields such as build=nightly,prompt=8192 (default: every failed cell)."`
-	Budget time.Duration `default:"${budget}" placeholder:"TIME" help:"The time for all experiments (default: ${default})."`
-	Builds []string      `placeholder:"BUILD" help:"Builds to bisect, oldest first: folders, or names in the run's plan."`
-	Format string        `default:"table" help:"table or json."`
+	Dir      string        `arg:"" name:"run" help:"A stored run."`
+	Cell     string        `arg:"" optional:"" help:"A cell's id, or fields such as build=nightly,prompt=8192 (default: every failed cell)."`
+	Budget   time.Duration `default:"${budget}" placeholder:"TIME" help:"The time for all experiments (default: ${default})."`
+	Builds   []string      `placeholder:"BUILD" help:"Builds to bisect, oldest first: folders, or names in the run's plan."`
+	Releases string        `placeholder:"GOOD..BAD" help:"Published releases to bisect, as in b9000..b9222, or b9000.. to end at the failing build. Only those that are tried are fetched."`
+	Format   string        `default:"table" help:"table or json."`
 }
 
 func (triageCmd) Help() string {
 	return "It exits with 0 if every failure was narrowed down or there was none, and with 3 if one did not reproduce or time ran out.\n\n" + examples(
 		"llamaqual triage runs/tonight",
 		"llamaqual triage runs/tonight build=nightly,quant=Q4_K_M --budget 2h --format json",
+		"llamaqual triage runs/tonight --releases b9000..",
 		"llamaqual triage runs/tonight --builds builds/b9000,builds/b9100,builds/b9200,nightly")
 }
 
@@ -33,9 +35,8 @@ func (t *triageCmd) Run(ctx context.Context, c console) error {
 	} else if t.Budget <= 0 {
 		return errors.New("--budget must be more than 0, such as 30m")
 	}
-	found, err := bench.Triage(ctx, t.Dir, bench.TriageOptions{Cell: t.Cell, Budget: t.Budget, Builds: t.Builds, Progress: func(e bench.Event) {
-		fmt.Fprintln(c.err, report.Plain(e.Doing))
-	}})
+	found, err := bench.Triage(ctx, t.Dir, bench.TriageOptions{Cell: t.Cell, Budget: t.Budget, Builds: t.Builds, Releases: t.Releases, Host: thisHost(ctx, c),
+		Progress: func(e bench.Event) { fmt.Fprintln(c.err, report.Plain(e.Doing)) }})
 	if found == nil {
 		return err
 	}

@@ -35,6 +35,7 @@ type fieldEntry struct {
 
 type tensorEntry struct {
 	Tensor
+	shape    []int64
 	kind     uint32
 	elements int64
 	offset   int64 // from the start of the data
@@ -166,7 +167,8 @@ func readTensorEntry(d *decoder) tensorEntry {
 		return t
 	}
 	for range dimensions {
-		t.elements *= d.count("a tensor's dimension", maxElements/max(t.elements, 1))
+		size := d.count("a tensor's dimension", maxElements/max(t.elements, 1))
+		t.shape, t.elements = append(t.shape, size), t.elements*size
 	}
 	t.kind = d.kind()
 	t.described = extent{from, d.position}

@@ -25,6 +25,8 @@ type Model struct {
 	Layers         int
 	TrainedContext int
 	Experts        int
+	// HeadSize is that of attention's keys. It is 0 where the layers differ in it.
+	HeadSize int
 	// Pooling is llama.cpp's number for how an embedder makes one vector of a text's, and 0 for none.
 	Pooling int
 	// CutFrom is the number of layers in the model that this is a [Slice] of, and 0 for a whole one.
@@ -39,7 +41,11 @@ type Model struct {
 	Bytes   int64    // the size of the tensors, without headers or padding
 
 	endIDs, startIDs []int
+	shapes           map[string][]int64
 }
+
+// Shape returns a tensor's sizes in ggml's order, with that of a row first, or nil if there is no such tensor.
+func (m *Model) Shape(tensor string) []int64 { return m.shapes[tensor] }
 
 // Generates reports whether the file is a whole model that writes text, and not a projector, a bare vocabulary, an embedder or a draft head.
 func (m *Model) Generates() bool {
@@ -135,6 +141,11 @@ func describe(h *header) *Model {
 		Template:       h.texts["tokenizer.chat_template"],
 		Tokens:         h.tokens,
 		TokenTypes:     h.tokenTypes,
+		HeadSize:       h.numbers[arch+".attention.key_length"],
+		shapes:         map[string][]int64{},
+	}
+	if heads := h.numbers[arch+".attention.head_count"]; m.HeadSize == 0 && heads > 0 {
+		m.HeadSize = h.numbers[arch+".embedding_length"] / heads
 	}
 	for _, kind := range []string{"eos", "eot", "eom"} {
 		if id, ok := h.numbers["tokenizer.ggml."+kind+"_token_id"]; ok {
@@ -150,7 +161,7 @@ func describe(h *header) *Model {
 func (m *Model) add(path string, h *header) {
 	m.Files = append(m.Files, path)
 	for _, t := range h.tensors {
-		m.Tensors = append(m.Tensors, t.Tensor)
+		m.Tensors, m.shapes[t.Name] = append(m.Tensors, t.Tensor), t.shape
 		m.Params += t.elements
 		m.Bytes += t.Bytes
 	}

@@ -82,7 +82,8 @@ func TestRoundTrip(t *testing.T) {
 	for range 100 {
 		want := &Model{
 			Arch: word(), Name: word(), SizeLabel: word(), Template: word(), Quant: "Q4_K_M",
-			Layers: r.IntN(200), TrainedContext: r.IntN(1 << 24), Experts: r.IntN(512),
+			Layers: r.IntN(200), TrainedContext: r.IntN(1 << 24), Experts: r.IntN(512), HeadSize: r.IntN(600),
+			shapes: map[string][]int64{},
 		}
 		for range r.IntN(50) {
 			want.Tokens = append(want.Tokens, word())
@@ -94,6 +95,7 @@ func TestRoundTrip(t *testing.T) {
 			name, n := fmt.Sprint(word(), i), rows*columns
 			tensors = append(tensors, Weights{Name: name, Shape: []int{rows, columns}, Values: make([]float32, n), Half: width == 2})
 			want.Tensors = append(want.Tensors, Tensor{name, int64(n * width), map[int]string{2: "f16", 4: "f32"}[width]})
+			want.shapes[name] = []int64{int64(columns), int64(rows)}
 			want.Params += int64(n)
 			want.Bytes += int64(n * width)
 		}
@@ -102,6 +104,7 @@ func TestRoundTrip(t *testing.T) {
 			{"general.file_type", uint32(15)}, {"tokenizer.chat_template", want.Template},
 			{want.Arch + ".block_count", uint16(want.Layers)},
 			{want.Arch + ".context_length", uint32(want.TrainedContext)},
+			{want.Arch + ".attention.key_length", uint32(want.HeadSize)},
 			{want.Arch + ".expert_count", int32(want.Experts)},
 			{"tokenizer.ggml.tokens", want.Tokens}, {"tokenizer.ggml.token_type", want.TokenTypes},
 			{"other.text", word()}, {"other.flag", true}, {"other.real", r.Float32()},

@@ -65,6 +65,21 @@ func Specialist(name string) bool {
 	return slices.ContainsFunc(specialists, func(d design) bool { return d.name == name })
 }
 
+// Like returns the member whose kernels are nearest to those of a model with this architecture, head size and number of experts.
+func Like(architecture string, headSize, experts int) string {
+	all := slices.Concat(family[1:], specialists)
+	for _, alike := range []func(design) bool{
+		func(d design) bool { return d.architecture != "" && strings.HasPrefix(architecture, d.architecture) },
+		func(d design) bool { return d.experts > 0 && experts > 0 },
+		func(d design) bool { return d.headSize == headSize },
+	} {
+		if i := slices.IndexFunc(all, alike); i >= 0 {
+			return all[i].name
+		}
+	}
+	return all[0].name
+}
+
 // Recurrent reports whether a member has layers that keep a state in place of a cache.
 func Recurrent(name string) bool { return Traits(name)["attention"] == attentionKinds[qwen35] }
 

@@ -30,8 +30,14 @@ func WriteTriage(w io.Writer, t *results.Triage, format string) error {
 			add("")
 		}
 		add("%s: %s", f.ID, strings.ReplaceAll(string(f.Status), "-", " "))
-		for _, line := range slices.Concat(f.Summary, experimentLines(f)) {
+		for _, line := range f.Summary {
 			add("  %s", line)
+		}
+		for _, fact := range CulpritFacts(f.Culprit) {
+			add("    %-17s %s", fact[0], fact[1])
+		}
+		for _, row := range WhatWasTried(f) {
+			add("    %-8s %-8s %s", row.Kind, row.Result, strings.Join(row.Names, ", "))
 		}
 		for _, id := range f.Alike {
 			add("  Alike: %s", id)
@@ -45,28 +51,74 @@ func WriteTriage(w io.Writer, t *results.Triage, format string) error {
 		if f.Bundle != "" {
 			add("  Scripts and issue text: %s", filepath.Join(t.Dir, f.Bundle))
 		}
+		if f.Archive != "" {
+			add("  To attach: %s", filepath.Join(t.Dir, f.Archive))
+		}
 	}
 	_, err := io.WriteString(w, strings.Join(lines, "\n")+"\n")
 	return err
 }
 
-// experimentLines gives a line to each kind and verdict, and one to each experiment that told nothing.
-func experimentLines(f *results.Fault) (lines []string) {
+// Tried is the experiments of one kind that had one result.
+type Tried struct {
+	Kind, Result string
+	Names        []string
+}
+
+// WhatWasTried groups a fault's experiments. Lengths and layers go upward, and one that told nothing has its reason.
+func WhatWasTried(f *results.Fault) (rows []Tried) {
 	experiments := slices.Clone(f.Experiments)
 	slices.SortStableFunc(experiments, func(a, b results.Experiment) int {
-		m, _ := strconv.Atoi(a.Name)
-		n, _ := strconv.Atoi(b.Name)
+		m, _ := strconv.Atoi(strings.TrimPrefix(a.Name, "b"))
+		n, _ := strconv.Atoi(strings.TrimPrefix(b.Name, "b"))
 		return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Verdict, b.Verdict), m-n)
 	})
-	for i, e := range experiments {
-		switch {
-		case e.Verdict == results.Error:
-			lines = append(lines, fmt.Sprintf("  %-8s %-8s %s (%s)", e.Kind, "unknown", e.Name, e.Detail))
-		case i > 0 && e.Kind == experiments[i-1].Kind && e.Verdict == experiments[i-1].Verdict:
-			lines[len(lines)-1] += ", " + e.Name
-		default:
-			lines = append(lines, fmt.Sprintf("  %-8s %-8s %s", e.Kind, e.Verdict, e.Name))
+	for _, e := range experiments {
+		result, name := string(e.Verdict), e.Name
+		if e.Verdict == results.Error {
+			result, name = "unknown", fmt.Sprintf("%s (%s)", e.Name, e.Detail)
 		}
+		if last := len(rows) - 1; last < 0 || rows[last].Kind != e.Kind || rows[last].Result != result {
+			rows = append(rows, Tried{Kind: e.Kind, Result: result})
+		}
+		rows[len(rows)-1].Names = append(rows[len(rows)-1].Names, name)
 	}
-	return lines
+	return rows
+}
+
+// CulpritFacts returns the name and value of each thing that is known of a culprit.
+func CulpritFacts(c *results.Culprit) [][2]string {
+	if c == nil {
+		return nil
+	}
+	least := strings.Join(c.Least, ", ")
+	if shape := strings.ReplaceAll(fmt.Sprint(c.Shape), " ", ", "); len(c.Shape) > 0 && least != "" {
+		least += " " + shape
+	} else if len(c.Shape) > 0 {
+		least = "shape " + shape
+	}
+	if c.Op == "FLASH_ATTN_EXT" && len(c.Shape) > 0 {
+		least = fmt.Sprint("head size ", c.Shape[0])
+	}
+	return slices.DeleteFunc([][2]string{
+		{"Operation", c.Op}, {"Tensors", strings.Join(c.Tensors, ", ")}, {"Type", c.Type}, {"Shown by", least},
+		{"Failing batches", spans(c.Batches)}, {"Passing batches", spans(c.PassingBatches)}, {"First wrong node", c.Node}, {"test-backend-ops", c.Test},
+	}, func(fact [2]string) bool { return fact[1] == "" })
+}
+
+// spans writes sorted numbers as "1-33, 64".
+func spans(numbers []int) string {
+	var parts []string
+	for i := 0; i < len(numbers); i++ {
+		part := strconv.Itoa(numbers[i])
+		from := i
+		for i+1 < len(numbers) && numbers[i+1] == numbers[i]+1 {
+			i++
+		}
+		if i > from {
+			part += "-" + strconv.Itoa(numbers[i])
+		}
+		parts = append(parts, part)
+	}
+	return strings.Join(parts, ", ")
 }

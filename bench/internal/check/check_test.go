@@ -70,7 +70,7 @@ func TestOnlyTheRobustFigureIgnoresAnOutlier(t *testing.T) {
 	}
 	// A place without odds before it must not move it.
 	build.Gen[3].Top = nil
-	if first, worst := FirstBeyond(build.InOrder(), reference.InOrder(), 0.5), Farthest(build.InOrder(), reference.InOrder()); first != 16 || worst != 16 {
+	if first, worst := FirstBeyond(build.InOrder(), reference.InOrder(), 0.5), FirstFar(build.InOrder(), reference.InOrder()); first != 16 || worst != 16 {
 		t.Errorf("the outlier was found at %d and %d", first, worst)
 	}
 }

@@ -91,15 +91,10 @@ func FirstBeyond(build, reference []engine.Step, limit float64) int {
 	return -1
 }
 
-// Farthest returns the place at which two engines' odds differ most.
-func Farthest(build, reference []engine.Step) (at int) {
-	most := 0.0
-	for i := range min(len(build), len(reference)) {
-		if d, _ := distance(build[i], reference[i]); d > most {
-			at, most = i, d
-		}
-	}
-	return at
+// FirstFar returns the first place at which two engines' odds differ nearly as much as they ever do.
+func FirstFar(build, reference []engine.Step) int {
+	const nearly = 0.6
+	return max(0, FirstBeyond(build, reference, nearly*slices.Max(append(distances(build, reference), 0))))
 }
 
 func distances(build, reference []engine.Step) []float64 {

@@ -14,7 +14,6 @@ import (
 func Trial(e *evidence.Cell, r Rules, sought results.Verdict, resized bool) results.Finding {
 	h := hear(e, r, Peers{})
 	f := results.Worst(h.result.Findings)
-	untold := func(why string) results.Finding { return results.Finding{Verdict: results.Error, Detail: why} }
 	beyond := slices.IndexFunc(e.Exchanges, Beyond)
 	switch {
 	case f.Verdict == results.Suspect && sought == results.Suspect, f.Verdict.Rejects() && f.Verdict != results.Fallback && f.Verdict != results.Hardware:
@@ -33,7 +32,7 @@ func Trial(e *evidence.Cell, r Rules, sought results.Verdict, resized bool) resu
 		return f
 	case sought == results.Drift && h.result.Numeric == nil:
 		return untold("no numeric check: " + cmp.Or(whyUncompared(h.Cell), "the prompt is too short"))
-	case resized && beyond >= 0:
+	case resized && beyond >= 0 && h.result.Numeric == nil:
 		return untold("the reference too misses the answer")
 	case resized && e.Exchanges[0].Answer == "" && e.Exchanges[0].Expect == nil:
 		return untold("the prompt is too short to hold a passage")
@@ -42,4 +41,57 @@ func Trial(e *evidence.Cell, r Rules, sought results.Verdict, resized bool) resu
 		return untold("the recital slips, and " + e.Exchanges[i].Unasked)
 	}
 	return f
+}
+
+func untold(why string) results.Finding { return results.Finding{Verdict: results.Error, Detail: why} }
+
+// IsWrongOutput reports whether a verdict is for wrong text, or for wrong numbers, which are a mild form of it.
+func IsWrongOutput(v results.Verdict) bool { return v == results.Corrupt || v == results.Drift }
+
+// Alike returns a try's finding if it is a pass or a failure of the kind that is sought, and otherwise an Error.
+// An engine that does not start has not crashed in a request.
+func Alike(f, sought results.Finding) results.Finding {
+	same := IsWrongOutput(f.Verdict) && IsWrongOutput(sought.Verdict) || f.Verdict == sought.Verdict && (f.Request != "" || sought.Request == "")
+	if !same && f.Verdict != results.Pass && f.Verdict != results.Error {
+		return untold("it failed in another way: " + f.Detail)
+	}
+	return f
+}
+
+// Race judges one of triage's retests. It passes if the speed is back within the limit.
+func Race(e *evidence.Cell, r Rules, past Past) results.Finding {
+	h := pace{hear(e, r, Peers{Past: past})}
+	// The reference is not asked, so only output that convicts by itself counts against the variant.
+	if f := results.Worst(h.result.Findings); f.Verdict != results.Pass && f.Check != Pending {
+		return untold(f.Detail)
+	}
+	h.result.Findings = nil
+	h.weighRetest()
+	f := results.Worst(h.result.Findings)
+	if f.Verdict == results.Pass && slices.ContainsFunc(h.result.Retests, func(s results.Retest) bool { return s.Ratio < 1-r.Slower }) {
+		return untold("noise hides whether it is slower")
+	}
+	return f
+}
+
+// Batches sorts the batch sizes of a sweep into those that fail and those that pass.
+// A wrong batch spoils the cache, so what follows it in the same prompt tells nothing.
+func Batches(e *evidence.Cell, r Rules) (failing, passing []int) {
+	if e.Sweep == nil || len(e.Sweep.Rounds) == 0 {
+		return nil, nil
+	}
+	limit, spoilt := r.Limits.by(sweepYardstick(e.Sweep)).Reject, map[int]bool{}
+	for _, stop := range e.Sweep.Rounds[0].Stops {
+		wrong := r.Answer == Exact && stop.Known != 0 && (len(stop.Odds) == 0 || stop.Odds[0].Token != stop.Known)
+		measured := compared(stop) && (stop.Known != 0 || !r.Limits.Tight)
+		switch size := cmp.Or(stop.Reread, stop.Batch); {
+		case spoilt[stop.Prompt]:
+		case stop.NaN || wrong || measured && *stop.Drift > limit:
+			failing, spoilt[stop.Prompt] = append(failing, size), true
+		case measured:
+			passing = append(passing, size)
+		}
+	}
+	passing = slices.DeleteFunc(passing, func(size int) bool { return slices.Contains(failing, size) })
+	return slices.Compact(slices.Sorted(slices.Values(failing))), slices.Compact(slices.Sorted(slices.Values(passing)))
 }

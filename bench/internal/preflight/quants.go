@@ -13,38 +13,55 @@ import (
 	"github.com/llamaqual/llamaqual/engine/cache"
 	"github.com/llamaqual/llamaqual/engine/gguf"
 	"github.com/llamaqual/llamaqual/engine/probe"
+	"github.com/llamaqual/llamaqual/matrix"
 )
 
 // FindMakers finds a llama-quantize for each missing quant: the reference's if it offers that type.
 func (p Prober) FindMakers(ctx context.Context) error {
-	makers := slices.Clone(p.Set.Builds)
-	if reference := p.Set.BuildOf(p.Set.Matrix.Reference); reference != nil {
-		makers = slices.Insert(makers, 0, reference)
-	}
-	// A fork mixes its own types into llama.cpp's quants, and then only it can read them.
-	slices.SortStableFunc(makers, func(a, b *target.Build) int { return len(a.Fork()) - len(b.Fork()) })
-	offers, trouble := map[*target.Build][]string{}, map[*target.Build]error{}
+	all := p.newMakers()
 	for _, m := range p.Set.Models {
-		for _, b := range makers {
-			if !m.ToMake || m.Maker != nil {
-				break
-			}
-			if _, asked := offers[b]; !asked {
-				offers[b], trouble[b] = b.Quants(ctx)
-			}
-			if slices.Contains(offers[b], m.Quant) {
-				m.Maker = b
-			}
+		if !m.ToMake || m.Maker != nil {
+			continue
 		}
-		switch offered := offers[makers[0]]; {
-		case !m.ToMake || m.Maker != nil || !makers[0].IsHere():
-		case len(offered) > 0:
-			return m.Blame(fmt.Errorf("llama-quantize has no type %q; use one of %s", m.Quant, strings.Join(offered, ", ")))
-		default:
-			return m.Blame(fmt.Errorf("%s must be made, and %w; give a file of that quant", m, trouble[makers[0]]))
+		if err := all.find(ctx, m); err != nil && all.builds[0].IsHere() {
+			return m.Blame(err)
 		}
 	}
 	return nil
+}
+
+// makers are the builds in the order in which they are asked to make a quant, with what each has said.
+type makers struct {
+	builds  []*target.Build
+	offers  map[*target.Build][]string
+	trouble map[*target.Build]error
+}
+
+func (p Prober) newMakers() makers {
+	builds := slices.Clone(p.Set.Builds)
+	if reference := p.Set.BuildOf(p.Set.Matrix.Reference); reference != nil {
+		builds = slices.Insert(builds, 0, reference)
+	}
+	// A fork mixes its own types into llama.cpp's quants, and then only it can read them.
+	slices.SortStableFunc(builds, func(a, b *target.Build) int { return len(a.Fork()) - len(b.Fork()) })
+	return makers{builds, map[*target.Build][]string{}, map[*target.Build]error{}}
+}
+
+// find gives the model its maker, or says why the first build is none.
+func (all makers) find(ctx context.Context, m *target.Model) error {
+	for _, b := range all.builds {
+		if _, asked := all.offers[b]; !asked {
+			all.offers[b], all.trouble[b] = b.Quants(ctx)
+		}
+		if slices.Contains(all.offers[b], m.Quant) {
+			m.Maker = b
+			return nil
+		}
+	}
+	if offered := all.offers[all.builds[0]]; len(offered) > 0 {
+		return fmt.Errorf("llama-quantize has no type %q; use one of %s", m.Quant, strings.Join(offered, ", "))
+	}
+	return fmt.Errorf("%s must be made, and %w; give a file of that quant", m, all.trouble[all.builds[0]])
 }
 
 // ReadyModels hashes the model files, after making those that are missing.
@@ -156,4 +173,23 @@ func quantize(ctx context.Context, m *target.Model, path string) (err error) {
 		}
 	}
 	return m.Maker.Quantize(ctx, m.GGUF.Files[0], path, m.Quant, imatrix)
+}
+
+// Builtin returns a built-in model that the plan need not have, at a quant at which it recites. It is nil if none of the builds can make that.
+func (p Prober) Builtin(ctx context.Context, name, quant string) (*target.Model, error) {
+	if !probe.Recites(name, quant) {
+		return nil, nil
+	}
+	file, err := engine.Builtin(name)
+	if err != nil {
+		return nil, err
+	}
+	m := target.NewModel(&matrix.ModelFile{Name: name, Quant: quant, GGUF: file, Builtin: name, ToMake: quant != file.Quant})
+	if m.ToMake && p.newMakers().find(ctx, m) != nil {
+		return nil, ctx.Err()
+	}
+	if err := p.readyModel(ctx, m); err != nil || m.Unmade != nil {
+		return nil, err
+	}
+	return m, nil
 }

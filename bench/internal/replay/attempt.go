@@ -15,6 +15,7 @@ import (
 	"github.com/llamaqual/llamaqual/bench/internal/target"
 	"github.com/llamaqual/llamaqual/bench/internal/triage"
 	"github.com/llamaqual/llamaqual/bench/internal/workload"
+	"github.com/llamaqual/llamaqual/devices"
 	"github.com/llamaqual/llamaqual/engine"
 	"github.com/llamaqual/llamaqual/results"
 )
@@ -32,22 +33,38 @@ type attempt struct {
 }
 
 // Try makes one trial in a fresh process, and has it judged as a run would.
-func (s *subject) Try(ctx context.Context, t triage.Trial) (o triage.Outcome, err error) {
-	a, err := s.attempt(ctx, t)
-	if err != nil {
-		return o, err
+func (s *subject) Try(ctx context.Context, t triage.Trial) (triage.Outcome, error) {
+	a, f, err := s.judged(ctx, t)
+	switch {
+	case err != nil || f.Verdict == results.Error:
+		return triage.Outcome{Finding: f}, err
+	case f.Verdict == results.Pass:
+		return triage.Outcome{Finding: f, Recipe: a.command(f)}, nil
 	}
-	if err := a.gather(ctx, reference.New(s.Prober, a.cell.Model, s.trusted)); err != nil {
-		return o, err
-	}
-	o.Finding = judge.Trial(a.cell.Seen, a.cell.Rules, s.finding.Verdict, t.Length > 0)
-	if o.Finding.Verdict == results.Pass || o.Finding.Verdict == results.Error {
-		return o, nil
-	}
-	return a.explain(o.Finding), nil
+	return a.explain(f), nil
 }
 
-func (a *attempt) gather(ctx context.Context, r *reference.Reference) error {
+func (s *subject) judged(ctx context.Context, t triage.Trial) (a *attempt, f results.Finding, err error) {
+	if a, err = s.attempt(ctx, t); err != nil {
+		return nil, f, err
+	}
+	if s.finding.Verdict == results.Slower {
+		f, err = a.race(ctx)
+	} else if err = a.gather(ctx); err == nil {
+		f = judge.Trial(a.cell.Seen, a.cell.Rules, s.finding.Verdict, t.Length > 0)
+	}
+	if t.Alike {
+		f = judge.Alike(f, s.finding)
+	}
+	return a, f, err
+}
+
+func (a *attempt) reference() *reference.Reference {
+	return reference.New(a.Prober, a.cell.Model, a.earlier.Trusted)
+}
+
+func (a *attempt) gather(ctx context.Context) error {
+	r := a.reference()
 	if a.finding.Request == evidence.SweepRequest && a.cell.NoGPU == "" {
 		return a.sweep(ctx, r)
 	}
@@ -136,6 +153,15 @@ func (a *attempt) size() engine.Settings {
 	return s
 }
 
+// readDriver learns the version of a driver that the machine's probes did not see, from the first engine that loads it.
+func (a *attempt) readDriver(s *instance.Server) {
+	b := a.origin.Build
+	if _, read := a.drivers[b]; !read && s.Build.Server == b.Server && s.Settings.NGL > 0 && b.IsLocal() {
+		libraries, _ := devices.LoadedLibraries(s.Pid()) // Where they cannot be listed, it stays unknown.
+		a.drivers[b] = devices.MesaVersion(libraries)
+	}
+}
+
 // perform starts the variant, has work use it, and stops it.
 func (a *attempt) perform(ctx context.Context, work func(context.Context) error) error {
 	if c := a.cell; c.NoGPU != "" {
@@ -144,6 +170,7 @@ func (a *attempt) perform(ctx context.Context, work func(context.Context) error)
 	}
 	err := a.Host.With(ctx, a.launch, a.cell.Seen, func(s *instance.Server) error {
 		a.server = s
+		a.readDriver(s)
 		return work(ctx)
 	})
 	return cmp.Or(ctx.Err(), err)

@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/llamaqual/llamaqual/bench/internal/check"
 	"github.com/llamaqual/llamaqual/bench/internal/evidence"
@@ -21,7 +22,10 @@ func (a *attempt) explain(f results.Finding) triage.Outcome {
 	if a.on != nil {
 		a.towardsStop(&o.Recipe, f)
 	}
-	if len(c.Exchanges) == 0 {
+	if f.Verdict == results.Slower {
+		towardsSpeed(&o.Recipe, a.origin.Seen)
+		return o
+	} else if len(c.Exchanges) == 0 {
 		return o
 	}
 	shown := len(c.Exchanges) - 1
@@ -38,17 +42,18 @@ func (a *attempt) explain(f results.Finding) triage.Outcome {
 			o.Onset = x.Length + right
 		}
 	}
-	if x.Opinion != nil && len(x.Opinion.Symptoms) == 0 {
+	if x.Opinion != nil && f.Verdict != results.Suspect {
 		o.Recipe.Reference = x.Opinion.Reply.Text
 	}
 	switch {
 	case f.Verdict != results.Drift || x.Request.Vectors != nil:
 	case x.Name == matrix.Image && x.Opinion != nil && len(x.Opinion.Reply.Steps) > 0:
 		theirs := x.Opinion.Reply.Steps
-		at := check.Farthest(x.Reply.Steps, theirs)
+		at := check.FirstFar(x.Reply.Steps, theirs)
 		o.Recipe.Steps[len(o.Recipe.Steps)-1][0].Generate, o.Recipe.Odds = at+1, theirs[at].Top
+		o.Recipe.Ours = x.Reply.Steps[at].Top
 	default:
-		o.Recipe.Steps, o.Recipe.Odds = towardsDrift(c)
+		towardsDrift(&o.Recipe, c)
 	}
 	return o
 }
@@ -56,7 +61,7 @@ func (a *attempt) explain(f results.Finding) triage.Outcome {
 func (a *attempt) command(f results.Finding) triage.Recipe {
 	b := a.launch.Build
 	recipe := triage.Recipe{Wrapper: engine.RedactArgs(b.Wrapper), Server: b.Server, Subcommand: b.Subcommand(), Model: a.launch.Model.GGUF.Files[0], MMProj: a.launch.Settings.MMProj,
-		Env: preflight.Environment(b), Timeout: a.Set.Matrix.Timeout, Log: f.LogTail, Args: []string{"--version"}}
+		Env: preflight.Environment(b), Driver: a.drivers[a.origin.Build], Timeout: a.Set.Matrix.Timeout, Log: f.LogTail, Args: []string{"--version"}}
 	if b.Engine != nil {
 		command, _ := b.Engine.Command(a.launch.Settings) // These settings have been run.
 		recipe.Args = engine.RedactArgs(command[len(b.Wrapper)+1+len(recipe.Subcommand):])
@@ -88,16 +93,31 @@ func (a *attempt) addSteps(recipe *triage.Recipe, shown int) {
 	}
 }
 
-// towardsDrift returns requests whose last token is the place of the most drift, and the reference's odds there.
-func towardsDrift(c *evidence.Cell) ([][]engine.Request, []engine.Odds) {
-	theirs := c.Reference.Trace.InOrder()
-	sc, at := c.Script, check.Farthest(c.Trace.InOrder(), theirs)
+// towardsDrift lists requests whose last token is the first place of much drift, and both sides' odds there.
+// Each token is forced, since another stack's own reply may part from the script at a near tie.
+func towardsDrift(recipe *triage.Recipe, c *evidence.Cell) {
+	ours, theirs, sc := c.Trace.InOrder(), c.Reference.Trace.InOrder(), c.Script
+	at := check.FirstFar(ours, theirs)
 	first := sc.Request
-	first.Generate = min(at+1, len(sc.Answer))
-	steps, tokens := [][]engine.Request{{first}}, slices.Concat(first.Tokens, sc.Answer)
-	for _, batch := range sc.Batches[:at+1-first.Generate] {
-		tokens = slices.Concat(tokens, batch)
-		steps = append(steps, []engine.Request{{Tokens: tokens, Generate: 1, Cache: true, Odds: true}})
+	first.Generate = 1
+	recipe.Steps, recipe.Shown, recipe.Odds, recipe.Ours = [][]engine.Request{{first}}, 0, theirs[at].Top, ours[at].Top
+	if x := c.Scripted(); x.Primed > 0 {
+		recipe.Steps = slices.Insert(recipe.Steps, 0, []engine.Request{x.Primer()})
 	}
-	return steps, theirs[at].Top
+	for place := 1; place <= at; place++ {
+		tokens := slices.Concat(first.Tokens, sc.Answer, slices.Concat(sc.Batches...))[:len(first.Tokens)+sc.TokenAt(place)-1]
+		recipe.Steps = append(recipe.Steps, []engine.Request{{Tokens: tokens, Generate: 1, Cache: true, Odds: true}})
+	}
+}
+
+// towardsSpeed lists one of the timed requests twice, since a process's first is slow.
+func towardsSpeed(recipe *triage.Recipe, c *evidence.Cell) {
+	i := slices.IndexFunc(c.Exchanges, func(x *check.Exchange) bool { return strings.HasPrefix(x.Name, "timed") })
+	for range 2 * min(1, i+1) {
+		x := c.Exchanges[i]
+		if x.Primed > 0 {
+			recipe.Steps = append(recipe.Steps, []engine.Request{x.Primer()})
+		}
+		recipe.Steps = append(recipe.Steps, []engine.Request{x.Request})
+	}
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/llamaqual/llamaqual/bench/internal/preflight"
 	"github.com/llamaqual/llamaqual/bench/internal/target"
 	"github.com/llamaqual/llamaqual/bench/internal/triage"
+	"github.com/llamaqual/llamaqual/bench/internal/triage/writeup"
 	"github.com/llamaqual/llamaqual/engine"
 	"github.com/llamaqual/llamaqual/engine/awake"
 	"github.com/llamaqual/llamaqual/matrix"
@@ -22,27 +23,36 @@ import (
 
 // Options are as bench.TriageOptions describes them.
 type Options struct {
-	Cell   string
-	Budget time.Duration
-	Builds []string
-	Say    func(format string, args ...any)
+	Cell     string
+	Budget   time.Duration
+	Builds   []string
+	Releases *matrix.Range
+	Host     matrix.Host
+	Say      func(format string, args ...any)
 }
 
 // A runner investigates the faults of one stored run.
 type runner struct {
 	preflight.Prober
 	run     *results.Run
-	trusted *past.Run
+	plan    *matrix.Plan
+	earlier past.Past
 	record  *results.Triage
 	// history holds the builds to bisect, and outsiders those of them that are not the plan's, by program.
 	history   []triage.Candidate
 	outsiders map[string]*target.Build
+	// span, if not nil, is the releases to bisect instead.
+	span     *matrix.Range
+	releases map[lineage][]triage.Candidate
+	// drivers holds what the driver of each build says of itself.
+	drivers map[*target.Build]string
 }
 
 // Triage narrows down the failures of a run, and stores what it finds under the run's folder as
 // it goes. If it is cut short, what was found comes with the error. With a nil result, nothing ran.
 func Triage(ctx context.Context, run *results.Run, options Options) (*results.Triage, error) {
-	r := &runner{run: run, outsiders: map[string]*target.Build{}, record: &results.Triage{Format: results.Format}}
+	r := &runner{run: run, outsiders: map[string]*target.Build{}, record: &results.Triage{Format: results.Format},
+		span: options.Releases, releases: map[lineage][]triage.Candidate{}, drivers: map[*target.Build]string{}}
 	r.Host = &instance.Host{Say: options.Say}
 	r.record.Cells = triage.Faults(run, func(string) bool { return true })
 	if slices.ContainsFunc(run.Cells, func(c results.Cell) bool { return c.Verdict == results.Error }) {
@@ -51,7 +61,7 @@ func Triage(ctx context.Context, run *results.Run, options Options) (*results.Tr
 	if options.Cell == "" && !slices.ContainsFunc(r.record.Cells, narrowable) {
 		return r.record, nil
 	}
-	m, err := r.restorePlan(ctx)
+	m, err := r.restorePlan(ctx, options.Host)
 	if err != nil {
 		return nil, fmt.Errorf("the plan of %s cannot be run here: %w", run.Dir, err)
 	}
@@ -74,7 +84,7 @@ func (r *runner) warn(format string, args ...any) {
 }
 
 // restorePlan expands the run's plan again, with its secrets taken from the environment.
-func (r *runner) restorePlan(ctx context.Context) (*matrix.Matrix, error) {
+func (r *runner) restorePlan(ctx context.Context, host matrix.Host) (*matrix.Matrix, error) {
 	plan, missing, err := matrix.Restore(r.run.Plan)
 	if err != nil {
 		return nil, err
@@ -86,6 +96,8 @@ func (r *runner) restorePlan(ctx context.Context) (*matrix.Matrix, error) {
 			r.warn("%s of %s is a secret that the run did not store, and is left unset; set it in the environment if it matters", secret.Variable, secret.Owner)
 		}
 	}
+	r.plan = plan
+	plan.RunOn(host)
 	if err := plan.Fetch(ctx, nil); err != nil {
 		return nil, err
 	}
@@ -97,12 +109,18 @@ func (r *runner) prepare(ctx context.Context, m *matrix.Matrix) (err error) {
 		return err
 	}
 	r.Host.Machine = r.Set.Machine
-	earlier, err := past.Load(m, r.run.Dir)
-	if err != nil {
+	if r.earlier, err = past.Load(m, r.run.Dir); err != nil {
 		return err
 	}
-	r.trusted = earlier.Trusted
 	past.KeepEditions(r.Set.Models, past.Index(r.run, len(m.Builds)))
+	// A range that is wrong must not cost an hour of experiments first.
+	for _, c := range r.Set.Cells {
+		if slices.ContainsFunc(r.record.Cells, func(f *results.Fault) bool { return f.ID == c.ID() && narrowable(f) }) {
+			if _, err := r.candidates(ctx, c); err != nil {
+				return err
+			}
+		}
+	}
 	return r.FindMakers(ctx)
 }
 
@@ -132,22 +150,6 @@ func (r *runner) choose(m *matrix.Matrix, text string) error {
 	return nil
 }
 
-func (r *runner) findHistory(m *matrix.Matrix, names []string) (err error) {
-	if len(names) == 1 {
-		return errors.New("--builds needs at least two builds, the oldest first")
-	}
-	for _, name := range names {
-		c := triage.Candidate{Name: name}
-		if !slices.ContainsFunc(m.Builds, func(b *matrix.Build) bool { return b.Name == name }) {
-			if c.Server, err = engine.FindServer(name); err != nil {
-				return fmt.Errorf("--builds: %w", err)
-			}
-		}
-		r.history = append(r.history, c)
-	}
-	return nil
-}
-
 func (r *runner) investigateAll(ctx context.Context, budget time.Duration) error {
 	if err := r.saveRecord(); err != nil {
 		return err
@@ -159,9 +161,11 @@ func (r *runner) investigateAll(ctx context.Context, budget time.Duration) error
 	faults := slices.DeleteFunc(slices.Clone(r.record.Cells), func(f *results.Fault) bool { return !narrowable(f) })
 	for i, f := range faults {
 		// Time that one fault leaves goes to the next.
-		share, cancel := awake.WithTimeout(ctx, (budget-spent.Elapsed())/time.Duration(len(faults)-i))
+		end := spent.Elapsed() + (budget-spent.Elapsed())/time.Duration(len(faults)-i)
+		left := func() time.Duration { return end - spent.Elapsed() }
+		share, cancel := awake.WithTimeout(ctx, left())
 		f.Unfinished, f.Bundle = "it was interrupted", ""
-		err := r.investigate(share, f, i+1, len(faults))
+		err := r.investigate(share, f, i+1, len(faults), left)
 		switch {
 		case err == nil:
 			f.Unfinished = ""
@@ -179,21 +183,36 @@ func (r *runner) investigateAll(ctx context.Context, budget time.Duration) error
 	return nil
 }
 
-func (r *runner) investigate(ctx context.Context, f *results.Fault, n, of int) error {
-	say := func(format string, args ...any) {
-		r.Host.Say("[fault %d/%d] %s", n, of, fmt.Sprintf(format, args...))
+func (r *runner) investigate(ctx context.Context, f *results.Fault, n, of int, until func() time.Duration) error {
+	say := func(left time.Duration, doing string) {
+		r.Host.Say("[fault %d/%d%s] %s", n, of, timeLeft(left, until), doing)
 	}
-	say("%s", f.ID)
-	s, err := r.subject(ctx, f)
+	say(0, f.ID)
+	s, err := r.subject(ctx, f.ID, f.Finding)
 	if err != nil {
 		return err
 	}
-	q := &triage.Inquiry{Fault: f, Subject: s, Setup: s.setup(), Builds: r.history, Say: say}
-	bundle := &triage.Bundle{Inquiry: q}
-	q.Save = func() error {
-		return errors.Join(bundle.Write(r.record.Dir, fmt.Sprint("fault-", n)), r.saveRecord())
+	own, err := s.specimen()
+	if err != nil {
+		return err
 	}
-	return q.Run(ctx)
+	q := &triage.Inquiry{Fault: f, Specimen: *own, Say: say, Witness: func(ctx context.Context) (*triage.Specimen, error) { return s.witness(ctx, f) }}
+	if q.Builds, err = r.candidates(ctx, s.origin); err != nil {
+		return err
+	}
+	bundle := &writeup.Bundle{Dir: r.record.Dir, Name: fmt.Sprint("fault-", n), Fault: f, Own: own.Setup}
+	q.Save = func() error { return errors.Join(bundle.Write(q.Shown), r.saveRecord()) }
+	err = q.Run(ctx)
+	return errors.Join(err, bundle.Pack(q.Shown, err != nil))
+}
+
+// timeLeft continues the head of a line of progress. The budget ends a fault's experiments, whatever they would take.
+func timeLeft(guess time.Duration, budget func() time.Duration) string {
+	const step = 5 * time.Second
+	if guess == 0 {
+		return fmt.Sprintf(", at most %s left", max(step, budget().Round(step)))
+	}
+	return fmt.Sprintf(", about %s left", max(step, min(guess, budget()).Round(step)))
 }
 
 func (r *runner) saveRecord() error {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/llamaqual/llamaqual/bench/internal/check"
 	"github.com/llamaqual/llamaqual/bench/internal/evidence"
@@ -51,22 +52,28 @@ type subject struct {
 	failing int
 }
 
-func (r *runner) subject(ctx context.Context, f *results.Fault) (*subject, error) {
-	s := &subject{runner: r, finding: f.Finding, failing: -1}
-	if err := s.restore(f.ID); err != nil {
+func (r *runner) subject(ctx context.Context, id string, f results.Finding) (*subject, error) {
+	s := &subject{runner: r, finding: f}
+	if err := s.restore(id); err != nil {
 		return nil, err
 	}
+	return s.about(f), errors.Join(r.ready(ctx, s.origin.Build), r.ready(ctx, r.Set.BuildOf(r.Set.Matrix.Reference)))
+}
+
+// about points the subject at the origin's request that gave a finding.
+func (s *subject) about(f results.Finding) *subject {
+	s.finding, s.failing = f, -1
 	// Of several requests with one name, that with the symptom or without a reply is meant.
 	for i, x := range slices.Backward(s.origin.Seen.Exchanges) {
-		named := x.Name == f.Finding.Request || f.Finding.Request == "" && f.Finding.Verdict == results.Suspect && judge.Beyond(x)
+		named := x.Name == f.Request || f.Request == "" && f.Verdict == results.Suspect && judge.Beyond(x)
 		if named && (s.failing < 0 || hasSymptoms(x) || x.Slipped() || x.Reply == nil) {
 			s.failing = i
 		}
 	}
-	if s.failing < 0 && len(s.origin.Seen.Exchanges) > 0 && f.Finding.Request != evidence.SweepRequest {
+	if s.failing < 0 && len(s.origin.Seen.Exchanges) > 0 && f.Request != evidence.SweepRequest {
 		s.failing = len(s.origin.Seen.Exchanges) - 1 // The engine failed while that one was being traced.
 	}
-	return s, errors.Join(r.ready(ctx, s.origin.Build), r.ready(ctx, r.Set.BuildOf(r.Set.Matrix.Reference)))
+	return s
 }
 
 func (s *subject) restore(id string) (err error) {
@@ -102,12 +109,41 @@ func (s *subject) length() int {
 	return max(s.finding.Length, s.request().Length)
 }
 
-func (s *subject) setup() triage.Setup {
-	c, w := s.origin, workload.Named(s.request().Name)
+// specimen describes the subject, by the stand-in if its request is a sweep.
+func (s *subject) specimen() (*triage.Specimen, error) {
+	c := s.origin
+	if s.finding.Request == evidence.SweepRequest {
+		standIn, _, err := s.StandIn(c.Model)
+		if err != nil {
+			return nil, err
+		} else if standIn != nil {
+			c = c.On(standIn, c.Reach())
+		}
+	}
+	return &triage.Specimen{Subject: s, Setup: s.setup(c)}, nil
+}
+
+// timed returns how long one of the origin's timed requests took.
+func (s *subject) timed() time.Duration {
+	r, seconds := &s.origin.Seen.Record, 0.0
+	if r.PP != nil {
+		seconds += float64(r.Depth+r.Prompt) / r.PP.Median
+	}
+	if r.TG != nil {
+		seconds += float64(r.Gen) / r.TG.Median
+	}
+	return time.Duration(seconds * float64(time.Second))
+}
+
+func (s *subject) setup(c *target.Cell) triage.Setup {
+	w := workload.Named(s.request().Name)
 	setup := triage.Setup{
 		Options: c.Settings().InForce(), NGL: c.NGL, Length: s.length(), Longest: c.Length(), Image: s.request().HasImage(),
 		Resizable: w != nil && !w.Fixed, Stack: c.Build.Record.Stack, Model: c.Model.Describe(), Toggles: s.Set.Matrix.Toggles,
-		Host: s.run.Host,
+		Host: s.run.Host, File: c.Model.GGUF, Timed: s.timed(), Release: s.plan.ReleaseOf(c.Build.Name),
+	}
+	if trusted := s.Set.Matrix.Reference; trusted != nil && trusted.Name != c.Build.Name {
+		setup.Reference = trusted.Name
 	}
 	if s.finding.Request == evidence.SweepRequest {
 		setup.Length = 0 // The sweep has tried the lengths, and its finding names them.

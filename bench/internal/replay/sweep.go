@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/llamaqual/llamaqual/bench/internal/evidence"
+	"github.com/llamaqual/llamaqual/bench/internal/judge"
 	"github.com/llamaqual/llamaqual/bench/internal/reference"
 	"github.com/llamaqual/llamaqual/bench/internal/sweep"
 	"github.com/llamaqual/llamaqual/bench/internal/target"
@@ -17,9 +18,35 @@ import (
 // sweep makes a trial of a fault that a sweep found.
 func (a *attempt) sweep(ctx context.Context, r *reference.Reference) (err error) {
 	if a.on, err = r.Sweep(ctx, a.launch.Build, []*target.Cell{a.cell}); a.on != nil {
-		a.launch.Model, a.launch.Settings = a.on.Model, a.on.Sized(a.on.Need())
+		a.launchOn(a.on)
 	}
 	return err
+}
+
+func (a *attempt) launchOn(c *target.Cell) {
+	a.launch.Model, a.launch.Settings = c.Model, c.Sized(c.Need())
+}
+
+// batchReach holds the largest batch that a sweep tries by default.
+const batchReach = 520
+
+// Batches sweeps a variant, on a built-in model itself and not on the larger one that stands in for it in a run.
+func (s *subject) Batches(ctx context.Context, t triage.Trial) (failing, passing []int, err error) {
+	a, err := s.attempt(ctx, t)
+	if err != nil || a.cell.NoGPU != "" || a.cell.Spec.Vectors() != "" {
+		return nil, nil, err
+	}
+	c := a.cell
+	if c.Model.Builtin != "" && s.finding.Request != evidence.SweepRequest {
+		c.Model = new(*c.Model)
+		c.Model.StandIn = c.Model
+	}
+	c.Seen.Record.Depth, c.Seen.Record.Prompt = 0, min(c.Length(), max(batchReach, c.Settings().Number("ubatch")+1))
+	if err := a.sweep(ctx, a.reference()); err != nil {
+		return nil, nil, err
+	}
+	failing, passing = judge.Batches(c.Seen, c.Rules)
+	return failing, passing, nil
 }
 
 // towardsStop lists the sweep's requests as far as the one that showed the fault, which may need all before it.
@@ -38,7 +65,7 @@ func (a *attempt) towardsStop(recipe *triage.Recipe, f results.Finding) {
 	if at == len(stops) {
 		return
 	}
-	if recipe.Odds = stops[at].Theirs; recipe.Odds == nil && stops[at].Known != 0 {
+	if recipe.Odds, recipe.Ours = stops[at].Theirs, stops[at].Odds; recipe.Odds == nil && stops[at].Known != 0 {
 		recipe.Odds = []engine.Odds{{Token: stops[at].Known}}
 	}
 }

@@ -29,7 +29,8 @@ type Model struct {
 	StandIn *Model
 }
 
-func newModel(file *matrix.ModelFile) *Model {
+// NewModel returns a model of which nothing has been learnt.
+func NewModel(file *matrix.ModelFile) *Model {
 	return &Model{ModelFile: file, Edition: recital.Latest(file.GGUF)}
 }
 

@@ -50,7 +50,7 @@ func NewSet(ctx context.Context, m *matrix.Matrix, shard *results.Shard, warmUp 
 	if err != nil {
 		return nil, err
 	}
-	s.Probe = newModel(&matrix.ModelFile{Name: "probe", Quant: probe.Quant, GGUF: probe, Builtin: "probe"})
+	s.Probe = NewModel(&matrix.ModelFile{Name: "probe", Quant: probe.Quant, GGUF: probe, Builtin: "probe"})
 	for _, spec := range m.Builds {
 		b, err := Inspect(ctx, spec, probe, m.Timeout)
 		if err != nil {
@@ -66,7 +66,7 @@ func NewSet(ctx context.Context, m *matrix.Matrix, shard *results.Shard, warmUp 
 	s.Machine = <-machine
 	for _, file := range m.Files {
 		if slices.ContainsFunc(cells, func(spec matrix.Cell) bool { return spec.File == file }) {
-			s.Models = append(s.Models, newModel(file))
+			s.Models = append(s.Models, NewModel(file))
 		}
 	}
 	for _, spec := range cells {

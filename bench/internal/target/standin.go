@@ -16,7 +16,7 @@ func (c *Cell) Reach() int { return min(max(c.Length()+c.Spec.Gen, sweep.LeastRe
 
 // NewStandIn returns a model that is swept in the place of this one.
 func (m *Model) NewStandIn(file *gguf.Model, builtin string) (*Model, error) {
-	standIn := newModel(&matrix.ModelFile{Name: m.Name + "-slice", Quant: m.Quant, GGUF: file, Builtin: builtin})
+	standIn := NewModel(&matrix.ModelFile{Name: m.Name + "-slice", Quant: m.Quant, GGUF: file, Builtin: builtin})
 	if builtin != "" {
 		standIn.Name = builtin
 	}

@@ -32,7 +32,7 @@ func Faults(run *results.Run, chosen func(id string) bool) []*results.Fault {
 				rest = append(rest, c)
 			}
 		}
-		f := newFault(group[0].ID, worst(group[0]))
+		f := newFault(group[0].ID, Worst(group[0]))
 		for _, c := range group[1:] {
 			f.Alike = append(f.Alike, c.ID)
 		}
@@ -41,7 +41,7 @@ func Faults(run *results.Run, chosen func(id string) bool) []*results.Fault {
 	}
 	for _, b := range run.Builds {
 		covered := slices.ContainsFunc(run.Cells, func(c results.Cell) bool {
-			return c.Build == b.Name && Narrowable(c.Verdict) && c.Verdict.Rejects() && chosen(c.ID)
+			return c.Build == b.Name && Narrowable(c.Verdict) && c.Verdict != results.Slower && c.Verdict.Rejects() && chosen(c.ID)
 		})
 		standing := slices.DeleteFunc(slices.Clone(b.Findings), func(f results.Finding) bool { return f.Waived != "" })
 		if f := results.Worst(standing); isFailure(f.Verdict) && !covered && chosen(ProbeID(b.Name)) {
@@ -63,7 +63,7 @@ func isFailure(v results.Verdict) bool { return v.Rejects() || v == results.Susp
 
 // Narrowable reports whether experiments can say more of a verdict than the run did.
 func Narrowable(v results.Verdict) bool {
-	return isFailure(v) && v != results.Hardware && v != results.Fallback && v != results.Slower
+	return isFailure(v) && v != results.Hardware && v != results.Fallback
 }
 
 func graver(a, b results.Verdict) int {
@@ -76,8 +76,8 @@ func graver(a, b results.Verdict) int {
 	return 0
 }
 
-// worst returns the finding behind the cell's verdict, which a waived one is not.
-func worst(c results.Cell) results.Finding {
+// Worst returns the finding behind the cell's verdict, which a waived one is not.
+func Worst(c results.Cell) results.Finding {
 	if i := slices.IndexFunc(c.Findings, func(f results.Finding) bool { return f.Verdict == c.Verdict && f.Waived == "" }); i >= 0 {
 		return c.Findings[i]
 	}
@@ -86,7 +86,7 @@ func worst(c results.Cell) results.Finding {
 
 // symptom leaves out the check, since one fault takes many shapes, and drift is a mild one of corrupt text.
 func symptom(c results.Cell) string {
-	verdict, request := c.Verdict, worst(c).Request
+	verdict, request := c.Verdict, Worst(c).Request
 	if verdict == results.Drift {
 		verdict = results.Corrupt
 	}

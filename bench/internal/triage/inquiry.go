@@ -6,54 +6,55 @@ import (
 	"slices"
 	"time"
 
+	"github.com/llamaqual/llamaqual/bench/internal/triage/kernel"
 	"github.com/llamaqual/llamaqual/results"
 )
 
 // An Inquiry runs the experiments on one fault.
 type Inquiry struct {
-	Fault   *results.Fault
-	Subject Subject
-	Setup   Setup
+	Fault *results.Fault
+	// Specimen is the cell's own at first, and a witness while that is experimented on.
+	Specimen
+	// Witness, if not nil, looks for a smaller model that shows the fault. It returns nil if none does.
+	Witness func(context.Context) (*Specimen, error)
 	// Builds are those to bisect, oldest first.
 	Builds []Candidate
-	// Say tells of progress. Save is called whenever the fault has been added to.
-	Say  func(format string, args ...any)
+	// Say tells what is being tried, and how long the rest may take, or 0. Save is called whenever the fault has been added to.
+	Say  func(left time.Duration, doing string)
 	Save func() error
 
-	// needed is the number of passes in a row that clear a variant.
-	needed int
-	// shown is the failure to write up, and nil until there is one.
-	shown *Outcome
-	// gone is set if the request has ceased to fail, after which every variant would pass.
-	gone bool
+	progress
 	// err ends the experiments: all later ones are unknown.
 	err error
 }
 
-// A Candidate is a build for bisection: one of the plan's, or else the given program.
-type Candidate struct{ Name, Server string }
+// progress is all that is forgotten when a witness proves to have another fault.
+type progress struct {
+	// Shown is nil until there is a failure to write up.
+	Shown   *Exhibit
+	shownOn Specimen
+	// own is the cell's specimen while a witness stands in for it.
+	own *Specimen
+	// needed is the number of passes in a row that clear a variant.
+	needed int
+	// ended is set if the request has ceased to fail, after which every variant would pass, or if the witness has another fault.
+	ended  bool
+	kernel kernel.Finding
+	pace   pace
+}
 
-// Run makes the experiments, the most telling first, until they are done or ctx ends.
+// Run makes the experiments, until they are done or ctx ends.
 func (q *Inquiry) Run(ctx context.Context) error {
-	if q.reproduce(ctx); q.Fault.Status != results.Reproduced {
-		return q.err
-	}
-	steps := []func(context.Context){q.controlCPU, q.tryLikely, q.narrowLength, q.bisectBuilds, q.controlBuilds, q.narrowLayers, q.tryUnlikely, q.priceCures}
-	if q.Fault.Finding.Verdict == results.Suspect {
-		// The reference fails too, so a backend's switches are beside the point.
-		steps = []func(context.Context){q.narrowLength, q.bisectBuilds, q.controlBuilds, q.controlCPU}
-	}
-	for _, step := range steps {
-		if q.err == nil && !q.gone {
-			step(ctx)
-			q.save()
-		}
+	if !q.onWitness(ctx) {
+		q.follow(ctx, q.course())
 	}
 	return q.err
 }
 
 func (q *Inquiry) save() {
-	q.Fault.Summary = summarize(q.Fault)
+	if q.Fault.Summary = summarize(q.Fault); q.Shown != nil {
+		q.Shown.Rounds = max(1, q.Fault.Rounds, q.needed)
+	}
 	if err := q.Save(); q.err == nil {
 		q.err = err
 	}
@@ -63,11 +64,14 @@ func (q *Inquiry) note(format string, args ...any) {
 	q.Fault.Notes = append(q.Fault.Notes, fmt.Sprintf(format, args...))
 }
 
-func (q *Inquiry) try(ctx context.Context, t Trial) Outcome {
-	if q.err == nil {
+func (q *Inquiry) try(ctx context.Context, t Trial) Outcome { return q.tryOn(ctx, q.Specimen, t) }
+
+func (q *Inquiry) tryOn(ctx context.Context, s Subject, t Trial) Outcome {
+	if began := time.Now(); q.err == nil {
 		t.Rounds, t.Numbers = q.Fault.Rounds, t.Numbers || q.Fault.Finding.Verdict == results.Drift
 		var o Outcome
-		if o, q.err = q.Subject.Try(ctx, t); q.err == nil {
+		if o, q.err = s.Try(ctx, t); q.err == nil {
+			q.pace.tried(time.Since(began))
 			return o
 		}
 	}
@@ -104,6 +108,29 @@ func (q *Inquiry) reproduce(ctx context.Context) {
 	q.save()
 }
 
+// retest reproduces a loss of speed. One try is enough, as each is itself a race of many processes.
+func (q *Inquiry) retest(ctx context.Context) {
+	f := q.Fault
+	q.say("timing %s against the baseline again", q.model())
+	switch o := q.try(ctx, Trial{}); {
+	case o.failed():
+		f.Failed, f.Tried, f.Status, q.needed = 1, 1, results.Reproduced, 1
+		q.show(Trial{}, o)
+	case o.passed():
+		f.Tried, f.Status = 1, results.NotReproduced
+	case q.err == nil:
+		q.note("the speed could not be judged again: %s", o.Finding.Detail)
+	}
+}
+
+// sure returns the passes asked of a result that people will act on.
+func (q *Inquiry) sure(more int) int {
+	if q.Fault.Finding.Verdict == results.Slower {
+		return 1
+	}
+	return q.needed + more
+}
+
 func (q *Inquiry) noteIntermittent() {
 	q.note("the fault is intermittent, so a variant counts as passing only after %d passes in a row", q.needed)
 }
@@ -124,6 +151,7 @@ func (q *Inquiry) sample(ctx context.Context, rounds int) {
 		if end, ok := ctx.Deadline(); ok && f.Failed > 1 && 4*time.Since(began) > time.Until(end) {
 			return
 		}
+		q.say("sending the request again to %s, try %d", q.model(), f.Tried+1)
 		o := q.try(ctx, Trial{})
 		if q.err != nil {
 			return
@@ -132,9 +160,9 @@ func (q *Inquiry) sample(ctx context.Context, rounds int) {
 			return
 		}
 		if f.Tried++; o.failed() {
-			f.Failed, f.Status, q.shown = f.Failed+1, results.Reproduced, &o
+			f.Failed, f.Status = f.Failed+1, results.Reproduced
+			q.show(Trial{}, o)
 		}
-		q.Say("the request again: %s", o.Finding.Verdict)
 		q.save()
 	}
 }
@@ -142,6 +170,9 @@ func (q *Inquiry) sample(ctx context.Context, rounds int) {
 // experiment tries a variant until it fails or has passed often enough, and records that.
 func (q *Inquiry) experiment(ctx context.Context, kind, name string, t Trial, needed int) (answer, Outcome) {
 	e := results.Experiment{Kind: kind, Name: name, Tries: 1}
+	if q.err == nil {
+		q.say("trying %s: %s", kind, name)
+	}
 	o := q.try(ctx, t)
 	for ; o.passed() && e.Tries < needed; e.Tries++ {
 		o = q.try(ctx, t)
@@ -153,10 +184,7 @@ func (q *Inquiry) experiment(ctx context.Context, kind, name string, t Trial, ne
 		q.missed()
 	}
 	e.Verdict, e.Detail = o.Finding.Verdict, o.Finding.Detail
-	q.Say("%s %s: %s", kind, name, e.Verdict)
-	q.Fault.Experiments = slices.DeleteFunc(q.Fault.Experiments, func(old results.Experiment) bool { return old.Kind == kind && old.Name == name })
-	q.Fault.Experiments = append(q.Fault.Experiments, e)
-	if kind == "toggle" && o.passed() {
+	if q.record(e); kind == "toggle" && o.passed() {
 		q.Fault.Cures = append(q.Fault.Cures, name)
 	}
 	switch q.save(); {
@@ -166,4 +194,10 @@ func (q *Inquiry) experiment(ctx context.Context, kind, name string, t Trial, ne
 		return fails, o
 	}
 	return unknown, o
+}
+
+// record replaces any earlier experiment of that kind and name.
+func (q *Inquiry) record(e results.Experiment) {
+	q.Fault.Experiments = slices.DeleteFunc(q.Fault.Experiments, func(old results.Experiment) bool { return old.Kind == e.Kind && old.Name == e.Name })
+	q.Fault.Experiments = append(q.Fault.Experiments, e)
 }

@@ -5,8 +5,12 @@ import (
 	"errors"
 	"math/rand/v2"
 	"slices"
+	"strconv"
 	"testing"
+	"time"
 
+	"github.com/llamaqual/llamaqual/engine"
+	"github.com/llamaqual/llamaqual/matrix"
 	"github.com/llamaqual/llamaqual/results"
 )
 
@@ -20,7 +24,11 @@ func (m model) Try(ctx context.Context, t Trial) (Outcome, error) {
 	return Outcome{Finding: results.Finding{Verdict: results.Pass}}, ctx.Err()
 }
 
-func (model) Time(context.Context, Trial) (map[string]float64, error) { return nil, nil }
+func (model) Time(context.Context, Trial) (map[string]float64, error)       { return nil, nil }
+func (model) Present(_ context.Context, _ Trial, o Outcome) (Recipe, error) { return o.Recipe, nil }
+func (model) Batches(context.Context, Trial) (_, _ []int, _ error)          { return nil, nil, nil }
+func (model) Nodes(context.Context, Trial, string) (string, error)          { return "", engine.ErrNoTool }
+func (model) TestOps(context.Context, string, string) (string, error)       { return "", engine.ErrNoTool }
 
 var twoGPUs = Setup{
 	Options: options{"flash_attn": "on", "cache_type_k": "q8_0", "cache_type_v": "f16", "ubatch": "512", "override_tensor": "exps=CPU"},
@@ -29,9 +37,69 @@ var twoGPUs = Setup{
 }
 
 func inquire(ctx context.Context, m model) (*results.Fault, error) {
-	q := Inquiry{Fault: newFault("id", results.Finding{Verdict: results.Corrupt}), Subject: m, Setup: twoGPUs,
-		Say: func(string, ...any) {}, Save: func() error { return nil }}
+	q := newInquiry(m)
 	return q.Fault, q.Run(ctx)
+}
+
+func newInquiry(m model) *Inquiry {
+	return &Inquiry{Fault: newFault("id", results.Finding{Verdict: results.Corrupt}), Specimen: Specimen{m, twoGPUs},
+		Say: func(time.Duration, string) {}, Save: func() error { return nil }}
+}
+
+func TestAWitnessStandsOnlyIfItsCureHolds(t *testing.T) {
+	other := func(t Trial) bool {
+		return t.Change.Options["flash_attn"] != "off" && t.Change.Options["device"] != "none"
+	}
+	for cure, own := range map[string]model{"GGML_CUDA_DISABLE_FUSION=1": caseE, "-fa off": other} {
+		tries := 0
+		q := newInquiry(func(t Trial) bool { tries++; return own(t) })
+		witness := &Specimen{model(caseE), twoGPUs}
+		witness.Setup.Model.Builtin = true
+		q.Witness = func(context.Context) (*Specimen, error) { return witness, nil }
+		f, same := q.Fault, cure != "-fa off"
+		if err := q.Run(t.Context()); err != nil || !slices.Equal(f.Cures, []string{cure}) || (f.Witness != nil) != same || q.Shown.Setup.Model.Builtin != same {
+			t.Errorf("%v: %+v", err, f)
+		}
+		if same && (!f.Witness.Confirmed || tries != 2) {
+			t.Errorf("want it confirmed in two tries, not %d: %+v", tries, f)
+		}
+	}
+}
+
+func TestReleasesAreBisectedInFewDownloads(t *testing.T) {
+	const tags, mostDownloads = 64, 9
+	dice := rand.New(rand.NewPCG(5, 5))
+	for range 2000 {
+		firstBad, broken, gaps, downloads := 1+dice.IntN(tags-1), dice.IntN(tags), dice.Perm(tags)[:3+dice.IntN(10)], 0
+		of := &matrix.Releases{Repo: "a/b", Fetch: func(_ context.Context, tag string) (string, error) {
+			n, _ := strconv.Atoi(tag)
+			if slices.Contains(gaps, n) {
+				return "", matrix.ErrNoArchive
+			} else if downloads++; n == broken {
+				return "", errors.New("the archive is damaged")
+			}
+			return tag, nil
+		}}
+		q := newInquiry(func(t Trial) bool { n, _ := strconv.Atoi(t.Server); return n >= firstBad })
+		var good, bad string
+		for n := range tags {
+			if !slices.Contains(gaps[1:], n) { // The first gap is one that no list shows.
+				q.Builds = append(q.Builds, Candidate{Name: strconv.Itoa(n), Of: of})
+			}
+			if usable := n != broken && !slices.Contains(gaps, n); usable && n < firstBad {
+				good = strconv.Itoa(n)
+			} else if usable && bad == "" {
+				bad = strconv.Itoa(n)
+			}
+		}
+		if good == "" || bad == "" {
+			good, bad = "", ""
+		}
+		q.bisectBuilds(t.Context())
+		if f := q.Fault; f.LastGood != good || f.FirstBad != bad || downloads > mostDownloads || (f.Commits == "") != (bad == "") || bad == "" && f.Notes == nil {
+			t.Fatalf("want %s and %s, with %d broken and gaps at %v; after %d downloads: %+v", good, bad, broken, gaps, downloads, f)
+		}
+	}
 }
 
 func caseE(t Trial) bool {
@@ -40,7 +108,7 @@ func caseE(t Trial) bool {
 }
 
 func TestAnIntermittentFaultSeldomMisleads(t *testing.T) {
-	const inquiries = 200
+	const inquiries = 1000
 	dice, misled := rand.New(rand.NewPCG(3, 3)), 0
 	for range inquiries {
 		chance := 0.1 + 0.8*dice.Float64()

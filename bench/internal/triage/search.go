@@ -13,6 +13,8 @@ const (
 	unknown answer = iota
 	passes
 	fails
+	// absent is for a number that stands for nothing, as most of a range of releases may.
+	absent
 )
 
 // A survey remembers the answers for numbered things, such as lengths, and asks about each only once.
@@ -35,12 +37,16 @@ func (s *survey) with(a answer) []int {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(s.seen)), func(n int) bool { return s.seen[n] != a })
 }
 
-// maxUnknown is how many experiments that tell nothing a bisection steps around.
-const maxUnknown = 6
+// A bisection steps around so many experiments that tell nothing, and so many gaps. Each gap costs a request to GitHub.
+const maxUnknown, maxAbsent = 6, 30
+
+func (s *survey) isPatient() bool {
+	return len(s.with(unknown)) < maxUnknown && len(s.with(absent)) < maxAbsent
+}
 
 // bisect narrows a passing number and a higher failing one by halves, among the candidates between them.
 func (s *survey) bisect(good, bad int, candidates func(good, bad int) []int) (int, int) {
-	for skipped := 0; skipped < maxUnknown; {
+	for s.isPatient() {
 		open := slices.DeleteFunc(candidates(good, bad), func(n int) bool { _, asked := s.seen[n]; return asked })
 		if len(open) == 0 {
 			break
@@ -50,8 +56,6 @@ func (s *survey) bisect(good, bad int, candidates func(good, bad int) []int) (in
 			good = n
 		case fails:
 			bad = n
-		default:
-			skipped++
 		}
 	}
 	return good, bad

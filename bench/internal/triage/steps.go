@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"time"
 
 	"github.com/llamaqual/llamaqual/engine"
 	"github.com/llamaqual/llamaqual/matrix"
@@ -14,12 +15,16 @@ import (
 // confirmations are the further passes asked of a result that people will act on.
 const confirmations = 2
 
-const allForeign = "the other backends' switches together"
+// The names of two controls.
+const (
+	theCPU     = "the CPU"
+	allForeign = "the other backends' switches together"
+)
 
 func (q *Inquiry) controlCPU(ctx context.Context) {
 	if len(q.Setup.GPUs) > 0 {
 		cpu := matrix.Toggle{Options: engine.OnCPU()}
-		q.experiment(ctx, "control", "the CPU", Trial{Change: cpu}, q.needed)
+		q.experiment(ctx, "control", theCPU, Trial{Change: cpu}, q.needed)
 	}
 }
 
@@ -29,9 +34,18 @@ func (q *Inquiry) controlBuilds(ctx context.Context) {
 	}
 }
 
+// findCure stops at the first. The others can wait, as each may have a driver compile all its kernels again.
+func (q *Inquiry) findCure(ctx context.Context) {
+	likely, _, _ := q.Setup.toggles()
+	for i := 0; i < len(likely) && len(q.Fault.Cures) == 0 && !q.ended; i++ {
+		q.tryToggles(ctx, likely[i:i+1])
+	}
+}
+
 func (q *Inquiry) tryLikely(ctx context.Context) {
 	likely, _, _ := q.Setup.toggles()
-	q.tryToggles(ctx, likely)
+	tried := named(q.Fault, "toggle", func(results.Verdict) bool { return true })
+	q.tryToggles(ctx, slices.DeleteFunc(likely, func(t Trial) bool { return slices.Contains(tried, t.Change.Name) }))
 }
 
 func (q *Inquiry) tryUnlikely(ctx context.Context) {
@@ -39,7 +53,7 @@ func (q *Inquiry) tryUnlikely(ctx context.Context) {
 		return
 	}
 	_, rare, foreign := q.Setup.toggles()
-	if q.tryToggles(ctx, rare); len(q.Fault.Cures) > 0 || q.gone {
+	if q.tryToggles(ctx, rare); len(q.Fault.Cures) > 0 || q.ended {
 		return
 	}
 	// A backend can take part without holding a layer. One process tells whether any of these matters.
@@ -57,8 +71,12 @@ func (q *Inquiry) tryToggles(ctx context.Context, trials []Trial) {
 	for _, t := range trials {
 		// What only turns wrong text into wrong numbers is no cure.
 		t.Numbers = true
-		if a, _ := q.experiment(ctx, "toggle", t.Change.Name, t, q.needed+confirmations); a == passes && !q.stillFails(ctx) && q.err == nil {
-			q.Fault.Cures, q.gone = q.Fault.Cures[:len(q.Fault.Cures)-1], true
+		if a, _ := q.experiment(ctx, "toggle", t.Change.Name, t, q.sure(confirmations)); a != passes {
+			continue
+		} else if q.stillFails(ctx) {
+			q.say("it is cured by %s", t.Change.Name)
+		} else if q.err == nil {
+			q.Fault.Cures, q.ended = q.Fault.Cures[:len(q.Fault.Cures)-1], true
 			e := find(q.Fault, "toggle", t.Change.Name)
 			e.Verdict, e.Detail = results.Error, "it passed, but then so did the request without it"
 			q.note("the fault ceased to show while %s was being tried, so the experiments ended there", e.Name)
@@ -78,20 +96,31 @@ func (q *Inquiry) stillFails(ctx context.Context) bool {
 	return false
 }
 
+// pricingTime is the longest that a timed request may take for a witness's cures to be timed on the cell's own model.
+const pricingTime = 5 * time.Second
+
 // priceCures times the cell with each cure and without.
 func (q *Inquiry) priceCures(ctx context.Context) {
-	var without map[string]float64
-	if len(q.Fault.Cures) > 0 {
-		q.Say("timing the cures")
-		without, q.err = q.Subject.Time(ctx, Trial{})
+	if len(q.Fault.Cures) == 0 {
+		return
+	} else if q.own != nil && q.own.Setup.Timed > pricingTime {
+		q.note("the cure's speed was not measured, as each request to %s takes %s", q.own.Setup.Model.Name, q.own.Setup.Timed.Round(time.Second))
+		return
 	}
-	likely, rare, foreign := q.Setup.toggles()
-	for _, t := range slices.Concat(likely, rare, foreign) {
+	toggles := q.Setup.allToggles()
+	q.onOwn(func() { q.price(ctx, toggles) })
+}
+
+func (q *Inquiry) price(ctx context.Context, toggles []Trial) {
+	q.say("timing the cures on %s", q.model())
+	var without map[string]float64
+	without, q.err = q.Time(ctx, Trial{})
+	for _, t := range toggles {
 		if q.err != nil || len(without) == 0 || !slices.Contains(q.Fault.Cures, t.Change.Name) {
 			continue
 		}
 		var with map[string]float64
-		with, q.err = q.Subject.Time(ctx, t)
+		with, q.err = q.Time(ctx, t)
 		e := find(q.Fault, "toggle", t.Change.Name)
 		e.Speed = map[string]float64{}
 		for metric, speed := range with {
@@ -122,13 +151,26 @@ func (q *Inquiry) narrowLength(ctx context.Context) {
 	for _, form := range forms {
 		form.Length = length
 		if a, o := q.experiment(ctx, "length", strconv.Itoa(length), form, q.needed); a == fails {
-			q.surveyLengths(ctx, form, o)
+			if q.surveyLengths(ctx, form, o); !q.edgeHolds(ctx, form) {
+				q.missed()
+				q.Fault.Experiments = slices.DeleteFunc(q.Fault.Experiments, func(e results.Experiment) bool { return e.Kind == "length" && passing(e.Verdict) })
+				q.surveyLengths(ctx, form, o)
+			}
 			return
 		}
 	}
 	if q.err == nil {
 		q.note("another prompt of %d tokens did not fail, so the request's content or kind matters and its length was not narrowed", length)
 	}
+}
+
+// edgeHolds tries the length below the shortest failing one again, since a fault that seemed certain may only have hidden there.
+func (q *Inquiry) edgeHolds(ctx context.Context, form Trial) bool {
+	if form.Length = longestPassingBelow(q.Fault); form.Length == 0 {
+		return true
+	}
+	a, _ := q.experiment(ctx, "length", strconv.Itoa(form.Length), form, q.needed+1)
+	return a != fails
 }
 
 func (q *Inquiry) surveyLengths(ctx context.Context, form Trial, first Outcome) {
@@ -145,13 +187,15 @@ func (q *Inquiry) surveyLengths(ctx context.Context, form Trial, first Outcome) 
 	s.narrowLength(least, form.Length, max(form.Length, q.Setup.Longest))
 	f := q.Fault
 	shortest, shape, roundPass := s.shape()
-	if f.ShortestFailing, f.Onset, q.shown = &shortest, outcomes[shortest].Onset, new(outcomes[shortest]); q.err == nil {
+	if f.ShortestFailing, f.Onset = &shortest, outcomes[shortest].Onset; q.err == nil {
 		f.Shape, f.RoundLengthsPass = shape, roundPass
 	}
 	// At a threshold the fault may touch only the reply's last token, which makes a poor exhibit.
-	if longer := s.with(fails); shape == threshold && len(longer) > 1 {
-		q.shown = new(outcomes[longer[min(2, len(longer)-1)]])
+	form.Length = shortest
+	if longer := s.with(fails); shape == threshold {
+		form.Length = longer[min(2, len(longer)-1)]
 	}
+	q.show(form, outcomes[form.Length])
 }
 
 func (q *Inquiry) narrowLayers(ctx context.Context) {
@@ -170,29 +214,4 @@ func (q *Inquiry) narrowLayers(ctx context.Context) {
 		s.ask(q.Setup.Model.Layers) // Some faults need a split.
 	}
 	q.Fault.FewestLayers = &s.with(fails)[0]
-}
-
-func (q *Inquiry) bisectBuilds(ctx context.Context) {
-	if len(q.Builds) == 0 {
-		return
-	}
-	s := newSurvey(func(i int) answer {
-		t := Trial{Server: q.Builds[i].Server}
-		if t.Server == "" {
-			t.Build = q.Builds[i].Name
-		}
-		a, _ := q.experiment(ctx, "bisect", q.Builds[i].Name, t, q.needed+1)
-		return a
-	})
-	last := len(q.Builds) - 1
-	if s.ask(0) != passes || s.ask(last) != fails {
-		if q.err == nil {
-			q.note("the builds were not bisected: the first must pass and the last must fail")
-		}
-		return
-	}
-	good, bad := s.bisect(0, last, between)
-	if q.Fault.LastGood, q.Fault.FirstBad = q.Builds[good].Name, q.Builds[bad].Name; bad-good > 1 {
-		q.note("builds between %s and %s were not judged, and the first bad one may be among them", q.Fault.LastGood, q.Fault.FirstBad)
-	}
 }

@@ -23,7 +23,45 @@ func summarize(f *results.Fault) []string {
 	case f.Status == results.NotTried:
 		return []string{what}
 	}
-	return []string{what, sentence(rate(f), lengths(f), layers(f)), sentence(cause(f), controls(f), firstBad(f))}
+	return []string{what, sentence(witness(f)+rate(f), lengths(f), layers(f)), sentence(cause(f), culprit(f), controls(f), firstBad(f), confirmed(f))}
+}
+
+func witness(f *results.Fault) string {
+	if f.Witness == nil {
+		return ""
+	}
+	return fmt.Sprintf("the smaller %s %s shows it too, and was used for the experiments: ", f.Witness.Model, f.Witness.Quant)
+}
+
+func confirmed(f *results.Fault) string {
+	if f.Witness == nil {
+		return ""
+	} else if !f.Witness.Confirmed {
+		return "that is not confirmed on the run's own model"
+	}
+	return "the run's own model bears that out"
+}
+
+var opNames = map[string]string{"MUL_MAT": "matrix multiplication", "MUL_MAT_ID": "the experts' matrix multiplication", flashAttention: "flash attention"}
+
+func culprit(f *results.Fault) string {
+	c := f.Culprit
+	if c == nil && f.NoCulprit != "" {
+		return "no kernel is named: " + f.NoCulprit
+	} else if c == nil {
+		return ""
+	}
+	text := "the culprit is " + c.Op
+	if name := opNames[c.Op]; name != "" {
+		text = fmt.Sprintf("the culprit is %s (%s)", name, c.Op)
+	}
+	if len(c.Tensors) > 0 {
+		text += fmt.Sprintf(" with %s of type %s", strings.Join(c.Tensors, ", "), c.Type)
+	}
+	if c.Together {
+		text += ", though no single kind shows it alone"
+	}
+	return text
 }
 
 func sentence(clauses ...string) string {
@@ -32,6 +70,11 @@ func sentence(clauses ...string) string {
 }
 
 func rate(f *results.Fault) string {
+	if f.Finding.Verdict == results.Slower && f.Failed > 0 {
+		return "it was slower again in a fresh retest"
+	} else if f.Finding.Verdict == results.Slower {
+		return "it was within the limit in a fresh retest"
+	}
 	text := fmt.Sprintf("it failed in %d of %d fresh processes", f.Failed, f.Tried)
 	if f.Rounds > 1 {
 		text += fmt.Sprintf(", each given the request up to %d times", f.Rounds)
@@ -50,16 +93,23 @@ func named(f *results.Fault, kind string, keep func(results.Verdict) bool) (name
 	return names
 }
 
+// longestPassingBelow returns 0 if no length below the shortest failing one passed.
+func longestPassingBelow(f *results.Fault) (below int) {
+	for _, name := range named(f, "length", passing) {
+		if n, _ := strconv.Atoi(name); f.ShortestFailing != nil && n < *f.ShortestFailing {
+			below = max(below, n)
+		}
+	}
+	return below
+}
+
 func lengths(f *results.Fault) string {
 	if f.ShortestFailing == nil {
 		return ""
 	}
-	below, above := 0, []string{}
+	below, above := longestPassingBelow(f), []string{}
 	for _, name := range named(f, "length", passing) {
-		switch n, _ := strconv.Atoi(name); {
-		case n < *f.ShortestFailing:
-			below = max(below, n)
-		case !f.RoundLengthsPass || n%roundStep == 0:
+		if n, _ := strconv.Atoi(name); n > *f.ShortestFailing && (!f.RoundLengthsPass || n%roundStep == 0) {
 			above = append(above, name)
 		}
 	}
@@ -139,5 +189,9 @@ func firstBad(f *results.Fault) string {
 	if f.FirstBad == "" {
 		return ""
 	}
-	return fmt.Sprintf("the first bad build is %s, after %s", f.FirstBad, f.LastGood)
+	text := fmt.Sprintf("the first bad build is %s, after %s", f.FirstBad, f.LastGood)
+	if f.Commits != "" {
+		text += " (" + f.Commits + ")"
+	}
+	return text
 }

@@ -91,6 +91,11 @@ func (s Setup) toggles() (likely, rare, foreign []Trial) {
 	return likely, rare, foreign
 }
 
+func (s Setup) allToggles() []Trial {
+	likely, rare, foreign := s.toggles()
+	return slices.Concat(likely, rare, foreign)
+}
+
 func switchTrials(texts []string) []Trial {
 	trials := make([]Trial, len(texts))
 	for i, text := range texts {

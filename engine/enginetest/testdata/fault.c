@@ -32,6 +32,7 @@
 //   blunt width=N            make RMS norm's sum too large by a tenth for each value, in rows of N or more
 //   unsunk                   leave out attention's sinks
 //   scale factor=F head=N    multiply by F the values of flash attention with head size N
+//   scale ... offloaded      only where those weights, or attention's cache, lie on a GPU, as with a real kernel's fault
 //   fp4 type=T               no fault: round what goes into weight matrices of type T to MXFP4, as Blackwell GPUs do
 //
 // Conditions
@@ -58,8 +59,10 @@
 // A request begins when a sequence's positions go back, or when a batch of
 // several tokens follows generation. So forcing tokens one at a time on a warm
 // cache counts as one request. The server's start-up batches count for nothing.
+// In llama.cpp's other programs only scale applies, to every batch.
 #include "fault.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
@@ -234,7 +237,8 @@ int32_t llama_decode(struct llama_context *ctx, llama_batch batch) {
     // Start-up batches leave positions to the engine; those of requests spell them out.
     bool of_request = batch.pos && batch.seq_id && batch.logits;
     if (of_request && spec.always) sleep_for(spec.always / 1e3);
-    batch_faulty = of_request && !spec.at_load && spec.effect != OOM && follow(batch);
+    if (spec.effect == SCALE && !strstr(program_invocation_short_name, "server")) batch_faulty = fires(true);
+    else batch_faulty = of_request && !spec.at_load && spec.effect != OOM && follow(batch);
     if (batch_faulty && spec.effect == LEAK) leak();
     if (!batch_faulty || spec.vectors || spec.effect >= LEAK) return REAL(llama_decode)(ctx, batch);
     if (spec.effect == CRASH || spec.effect == HANG) crash_or_hang();
@@ -272,19 +276,26 @@ static struct ggml_tensor *scaled(struct ggml_context *ctx, struct ggml_tensor *
     return REAL(ggml_scale)(ctx, input, batch_faulty ? spec.factor : 1);
 }
 
+static bool in_faulty_place(const struct ggml_tensor *tensor) {
+    while (tensor->view_src) tensor = tensor->view_src;
+    if (!spec.offloaded) return true;
+    const char *buffer = tensor->buffer ? REAL(ggml_backend_buffer_name)(tensor->buffer) : "CPU";
+    return strncmp(buffer, "CPU", 3) && !strstr(buffer, "Host");
+}
+
 static bool has_faulty_type(const struct ggml_tensor *weights) {
     if (spec.tensor) return strstr(weights->name, spec.tensor);
     return spec.type && strstr(weights->name, ".weight") && !strcasecmp(REAL(ggml_type_name)(weights->type), spec.type);
 }
 
 struct ggml_tensor *ggml_mul_mat(struct ggml_context *ctx, struct ggml_tensor *weights, struct ggml_tensor *input) {
-    if (!spec.experts && has_faulty_type(weights)) input = scaled(ctx, input);
+    if (!spec.experts && has_faulty_type(weights) && in_faulty_place(weights)) input = scaled(ctx, input);
     return REAL(ggml_mul_mat)(ctx, weights, input);
 }
 
 struct ggml_tensor *ggml_mul_mat_id(struct ggml_context *ctx, struct ggml_tensor *weights, struct ggml_tensor *input,
                                     struct ggml_tensor *ids) {
-    if (spec.type || spec.tensor ? has_faulty_type(weights) : spec.experts) input = scaled(ctx, input);
+    if ((spec.type || spec.tensor ? has_faulty_type(weights) : spec.experts) && in_faulty_place(weights)) input = scaled(ctx, input);
     return REAL(ggml_mul_mat_id)(ctx, weights, input, ids);
 }
 
@@ -293,7 +304,7 @@ struct ggml_tensor *ggml_mul_mat_id(struct ggml_context *ctx, struct ggml_tensor
 struct ggml_tensor *ggml_flash_attn_ext(struct ggml_context *ctx, struct ggml_tensor *q, struct ggml_tensor *k,
                                         struct ggml_tensor *v, struct ggml_tensor *mask, float scale, float max_bias,
                                         float logit_softcap) {
-    if (q->ne[0] == spec.head) v = REAL(ggml_cast)(ctx, scaled(ctx, REAL(ggml_cast)(ctx, v, GGML_TYPE_F32)), v->type);
+    if (q->ne[0] == spec.head && in_faulty_place(k)) v = REAL(ggml_cast)(ctx, scaled(ctx, REAL(ggml_cast)(ctx, v, GGML_TYPE_F32)), v->type);
     return REAL(ggml_flash_attn_ext)(ctx, q, k, v, mask, scale, max_bias, logit_softcap);
 }
 

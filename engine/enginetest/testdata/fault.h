@@ -28,7 +28,7 @@ struct spec {
     int ids[MAX_IDS], n_ids;
     double sigma, percent, factor;
     const char *say, *type, *tensor;
-    bool at_load, experts, decay, fresh, vectors;
+    bool offloaded, at_load, experts, decay, fresh, vectors;
 
     int from, until, batch, request, every, nth, sequences;
     double chance, uptime, idle;

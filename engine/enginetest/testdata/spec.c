@@ -50,6 +50,7 @@ static const struct {
     {"nth", .whole = &spec.nth},            {"idle", .real = &spec.idle},
     {"restored", .on = &spec.restored},     {"rejected", .on = &spec.rejected},
     {"sequences", .whole = &spec.sequences}, {"vectors", .on = &spec.vectors},
+    {"offloaded", .on = &spec.offloaded},
 };
 
 static const struct {
@@ -135,6 +136,7 @@ static void check_spec(void) {
     require(e != LEAK || spec.mib, "leak needs mib=", "");
     require(e != FP4 || spec.type, "fp4 needs type=", "");
     require(e == SCALE || e == FP4 || !(of_weights || spec.head), "type=, experts and head= go with scale", "");
+    require(!spec.offloaded || e == SCALE, "offloaded goes with scale", "");
     require(!(of_weights && spec.head), "head= goes with neither type= nor experts", "");
     require(!spec.at_load || e == CRASH || e == HANG, "at=load goes with crash or hang", "");
     require(spec.to < 0 || spec.to >= spec.token, "to= is below token=", "");

@@ -1,4 +1,4 @@
-package triage
+package writeup
 
 import (
 	"math/rand/v2"
@@ -34,9 +34,12 @@ func TestTextIsMadeFitToPost(t *testing.T) {
 		{powerShellWord("/data/robin/m.gguf"), `('' + $HOME + '/m.gguf')`},
 		{newScrubber("rig7.example.org")(`RIG7 rig7.example.org rig77 /data/robin/a /home/kim/b C:\Users\kim\c`), `[host] [host] rig77 ~/a ~/b ~\c`},
 		{fenced("a\n```\n\x1b[2J"), "````text\na\n```\n\\x1b[2J\n````"},
+		{code("a|b\n<img>`"), "`` a\\|b\\n<img>` ``"},
+		{shellLine([]string{"env", "A;touch x=$(id)\n"}), `env 'A;touch x=$(id)\n'`},
+		{telling("ABCD EFGH\nIJKL", "", func(piece string) bool { return piece == "IJKL" }), "IJKL"},
 		{strings.Join(withoutSecrets([]string{"--api-key", "[hidden]", "--swa-full", "--token=[hidden]", "-t", "1"}), " "), "--swa-full -t 1"},
-		{telling("ABC\nRWKXIJ HMLQYV \"x\"", "RWKXIJ"), "RWKXIJ HMLQYV"},
-		{telling("the same", "the same"), ""},
+		{telling("ABC\nRWKXIJ HMLQYV \"x\"", "RWKXIJ", nil), "RWKXIJ HMLQYV"},
+		{telling("the same", "the same", nil), ""},
 	} {
 		if test[0] != test[1] {
 			t.Errorf("got %q, want %q", test[0], test[1])

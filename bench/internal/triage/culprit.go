@@ -1,0 +1,216 @@
+package triage
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/llamaqual/llamaqual/bench/internal/triage/kernel"
+	"github.com/llamaqual/llamaqual/engine"
+	"github.com/llamaqual/llamaqual/engine/gguf"
+	"github.com/llamaqual/llamaqual/results"
+)
+
+const flashAttention = "FLASH_ATTN_EXT"
+
+// offloaded is the number of layers that the search moves back from. A cell with none reached the device through large batches.
+func (q *Inquiry) offloaded() int { return cmp.Or(q.Setup.NGL, q.Setup.Model.Layers) }
+
+func (q *Inquiry) parts() []kernel.Part {
+	return kernel.Parts(q.Setup.File, q.offloaded(), q.Setup.Options["cache_type_k"])
+}
+
+// cheapLength is the longest prompt that costs a built-in model little more than its start.
+const cheapLength = 512
+
+// keeping returns a trial with only some parts on the device. One part does less harm than all, and the run's own request shows more of it than the shortest.
+func (q *Inquiry) keeping(kept []kernel.Part) (t Trial) {
+	if !q.Setup.Model.Builtin || q.Setup.Length > cheapLength {
+		t = q.Shown.trial
+	}
+	t.Change.Options = kernel.Keeping(q.parts(), kept, q.Setup.Options)
+	t.NGL, t.Numbers, t.Alike = new(q.offloaded()), true, true
+	return t
+}
+
+func (q *Inquiry) cpuPasses() bool {
+	return slices.Contains(named(q.Fault, "control", passing), theCPU)
+}
+
+// findKernel names the operation by what must stay on the device, and then by the first node that is wrong.
+func (q *Inquiry) findKernel(ctx context.Context) {
+	f := q.Fault
+	switch {
+	case q.Setup.File == nil:
+		return
+	case len(q.Setup.GPUs) == 0:
+		f.NoCulprit = "the cell ran on the CPU, so no work could be moved off a device"
+	case !q.cpuPasses():
+		f.NoCulprit = "the CPU did not pass, so moving work there would show nothing"
+	default:
+		q.kernel = kernel.Search(q.parts(), func(name string, kept []kernel.Part) (_, known bool) {
+			a, _ := q.experiment(ctx, "kernel", name, q.keeping(kept), q.needed)
+			return a == fails, a != unknown
+		})
+		if q.err != nil {
+			return
+		}
+		f.Culprit, f.NoCulprit = q.blame(ctx)
+	}
+	q.save()
+	if q.findNode(ctx); f.Culprit != nil {
+		f.NoCulprit = ""
+		q.say("%s", culprit(f))
+	}
+}
+
+// blame turns the search's finding into a culprit, or says why there is none.
+func (q *Inquiry) blame(ctx context.Context) (*results.Culprit, string) {
+	k := q.kernel
+	if k.Why != "" {
+		return nil, k.Why
+	}
+	c := &results.Culprit{Op: k.Parts[0].Op, Tensors: kernel.Kinds(k.Parts), Together: k.Together, Type: strings.Join(kernel.Types(k.Parts), ", ")}
+	if c.Op != kernel.Attention {
+		if c.Shape = q.Setup.File.Shape(k.Least[0].Tensors[0]); !k.Together {
+			c.Least = k.Least[0].Tensors
+		}
+		return c, ""
+	}
+	plain := q.keeping(k.Parts)
+	plain.Change.Options["flash_attn"], plain.Change.Options["cache_type_v"] = "off", "f16"
+	if q.Setup.Options["flash_attn"] != "off" {
+		if a, _ := q.experiment(ctx, "kernel", "only attention, with -fa off", plain, q.needed); a == passes {
+			return q.flashCulprit(), ""
+		}
+	}
+	return nil, "it shows with only attention and its cache on the device, and flash attention is not the cause"
+}
+
+func (q *Inquiry) flashCulprit() *results.Culprit {
+	types := slices.Compact([]string{q.Setup.Options["cache_type_k"], q.Setup.Options["cache_type_v"]})
+	c := &results.Culprit{Op: flashAttention, Tensors: []string{"cache_k", "cache_v"}, Type: strings.Join(types, ", ")}
+	if size := q.Setup.File.HeadSize; size > 0 {
+		c.Shape = []int64{int64(size)}
+	}
+	return c
+}
+
+// findNode compares what llama-eval-callback prints on the device with what it does on a sound CPU.
+func (q *Inquiry) findNode(ctx context.Context) {
+	r, ours, theirs := q.Shown.Recipe, q.Shown.trial, q.Shown.trial
+	if verdict := q.Shown.Finding.Verdict; r.Text == nil || len(r.Last().Tokens) == 0 || verdict == results.Crash || verdict == results.Hang {
+		return
+	}
+	switch theirs.Change.Options = engine.OnCPU(); {
+	case q.kernel.Anyway || q.kernel.Least != nil:
+		// With so little on the device, all that goes before is the same on both sides.
+		ours = q.keeping(q.kernel.Least)
+		theirs.Change.Options = overlaid(ours.Change.Options, engine.OnCPU())
+	case q.cpuPasses():
+	case q.Setup.Reference != "":
+		theirs.Build = q.Setup.Reference
+	default:
+		return
+	}
+	prompt, _ := r.Text(r.Last().Tokens)
+	q.say("comparing each node of the graph, with llama-eval-callback")
+	var nodes [2][]kernel.Node
+	for i, t := range []Trial{ours, theirs} {
+		text, err := q.Nodes(ctx, t, prompt)
+		if q.toolFailed(ctx, "llama-eval-callback", err) {
+			return
+		}
+		nodes[i] = kernel.ReadNodes(text)
+	}
+	q.weighNode(kernel.FirstWrong(nodes[0], nodes[1], q.rounds()))
+}
+
+// rounds reports whether the model or its cache has fewer than sixteen bits anywhere.
+func (q *Inquiry) rounds() bool {
+	types := append(kernel.Types(q.parts()), q.Setup.Options["cache_type_v"])
+	return slices.ContainsFunc(types, func(t string) bool { return t != "f32" && t != "f16" })
+}
+
+// toolFailed puts a tool's failure in a note. One that the build lacks needs none.
+func (q *Inquiry) toolFailed(ctx context.Context, tool string, err error) bool {
+	if q.err = cmp.Or(q.err, ctx.Err()); err != nil && q.err == nil && !errors.Is(err, engine.ErrNoTool) {
+		q.note("%s could not be used: %v", tool, err)
+	}
+	return err != nil
+}
+
+func (q *Inquiry) weighNode(wrong *kernel.Node, compared int) {
+	f := q.Fault
+	switch {
+	case compared == 0:
+		q.note("llama-eval-callback printed no node that could be compared")
+		return
+	case wrong == nil:
+		q.note("llama-eval-callback, which only reads the prompt, shows none of %d nodes to be wrong", compared)
+		return
+	case f.Culprit != nil && f.Culprit.Op == wrong.Op:
+	case f.Culprit != nil && !q.mayBeNeighbour(wrong):
+		q.note("llama-eval-callback does not bear the culprit out: the first wrong node that it shows is %s", wrong)
+		return
+	case wrong.Op == flashAttention:
+		f.Culprit = q.flashCulprit()
+	default:
+		f.Culprit = &results.Culprit{Op: wrong.Op, Tensors: []string{}}
+		if i := slices.IndexFunc(q.Setup.File.Tensors, func(t gguf.Tensor) bool { return t.Name == wrong.Weights }); i >= 0 {
+			c, t := f.Culprit, q.Setup.File.Tensors[i]
+			c.Tensors, c.Type, c.Least, c.Shape = []string{kernel.KindOf(t.Name)}, t.Type, []string{t.Name}, q.Setup.File.Shape(t.Name)
+		}
+	}
+	f.Culprit.Node = wrong.String()
+}
+
+// mayBeNeighbour reports whether a node could have followed the culprit's tensors to the device, as one without weights does.
+// It cannot be the cause if their operation fails wherever it is used, or if flash attention's own switch cures.
+func (q *Inquiry) mayBeNeighbour(n *kernel.Node) bool {
+	return n.Weights == "" && q.Fault.Culprit.Op != flashAttention && len(q.kernel.Parts) <= mostNeighbours
+}
+
+// mostNeighbours is the most kinds of tensor that lie around one operation without weights.
+const mostNeighbours = 3
+
+// findBatches sweeps the batch sizes with only the culprit on the device.
+func (q *Inquiry) findBatches(ctx context.Context) {
+	c, t := q.Fault.Culprit, Trial{}
+	if c == nil {
+		return
+	} else if q.kernel.Least != nil {
+		t.Change, t.NGL = q.keeping(q.kernel.Least).Change, new(q.offloaded())
+	}
+	q.say("trying each batch size on %s", q.model())
+	if c.Batches, c.PassingBatches, q.err = q.Batches(ctx, t); c.Batches == nil {
+		c.PassingBatches = nil // The fault needs more than a sweep has, and may well not care about batches.
+	}
+}
+
+// opsTime is all that test-backend-ops gets. It has thousands of cases for some operations.
+const opsTime = time.Minute
+
+func (q *Inquiry) testOps(ctx context.Context) {
+	c, params := q.Fault.Culprit, "."
+	if c == nil || len(q.Setup.GPUs) == 0 {
+		return
+	} else if strings.HasPrefix(c.Op, "MUL_MAT") {
+		params = "type_a=(" + strings.ReplaceAll(regexp.QuoteMeta(c.Type), ", ", "|") + "),"
+	}
+	limited, cancel := context.WithTimeout(ctx, opsTime)
+	defer cancel()
+	text, err := q.TestOps(limited, c.Op, params)
+	switch failed, passed := kernel.ReadTests(text); {
+	case failed != "":
+		c.Test = failed
+	case passed > 0:
+		q.note("test-backend-ops passed the %d cases of %s that it ran, which may lack this shape", passed, c.Op)
+	default:
+		q.toolFailed(ctx, "test-backend-ops", err)
+	}
+}

@@ -1,0 +1,40 @@
+package triage
+
+import (
+	"context"
+	"maps"
+)
+
+// show makes a failed trial the one to write up.
+func (q *Inquiry) show(t Trial, o Outcome) {
+	q.Shown, q.shownOn = &Exhibit{Outcome: o, Setup: q.Setup, trial: t}, q.Specimen
+}
+
+// present makes the exhibit fit to post.
+func (q *Inquiry) present(ctx context.Context) {
+	if q.err != nil {
+		return
+	}
+	q.say("writing the request as text")
+	if recipe, err := q.shownOn.Present(ctx, q.Shown.trial, q.Shown.Outcome); err != nil {
+		q.err = err
+	} else {
+		q.Shown.Recipe = recipe
+	}
+}
+
+// presentCure makes sure that the first cure holds for the very request that is written up.
+func (q *Inquiry) presentCure(ctx context.Context) {
+	if cure, found := q.firstCure(); found {
+		q.say("trying the bundle's request with %s", cure.Change.Name)
+		if o := q.tryOn(ctx, q.shownOn, q.Shown.trial.with(cure)); o.passed() {
+			q.Shown.Cure, q.Shown.Cured = cure.Change.Name, o.Recipe
+		}
+	}
+}
+
+func overlaid(base, over map[string]string) map[string]string {
+	all := maps.Clone(base)
+	maps.Copy(all, over)
+	return all
+}

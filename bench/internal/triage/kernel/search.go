@@ -1,0 +1,127 @@
+package kernel
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// An Ask tries the fault with only the kept parts on the device. known is false if the try told nothing.
+type Ask func(name string, kept []Part) (fails, known bool)
+
+// A Finding is what must stay on the device for a fault to show.
+type Finding struct {
+	// Parts each show it alone, or if Together is set, only with the others.
+	Parts    []Part
+	Together bool
+	// Least is as little as was seen to show it.
+	Least []Part
+	// Anyway is set if it shows with no part on the device.
+	Anyway bool
+	// Why is empty if the parts are all of one operation, and otherwise says what was seen.
+	Why string
+}
+
+// Search asks first about each operation and type, then about each kind within those that fail, and then about layers.
+func Search(all []Part, ask Ask) Finding {
+	if fails, known := ask("nothing on the device", nil); fails {
+		return Finding{Anyway: true, Why: "the fault shows with all weights and attention on the CPU, so no kind of tensor explains it"}
+	} else if !known {
+		return Finding{Why: "the engine could not be tried with its weights on the CPU"}
+	}
+	var f Finding
+	var guilty []Part
+	for _, class := range classes(all) {
+		if fails, _ := ask("only "+className(class), class); fails {
+			guilty, f.Parts = append(guilty, class...), append(f.Parts, failingKinds(class, ask)...)
+		}
+	}
+	switch {
+	case guilty == nil:
+		return combination(all, ask)
+	case f.Parts == nil:
+		f.Parts, f.Least, f.Together = guilty, guilty, true
+	default:
+		f.Least = []Part{fewestLayers(f.Parts[0], ask)}
+	}
+	if ops := Ops(guilty); len(ops) > 1 {
+		f.Why = fmt.Sprintf("no single operation explains it, as each of %s shows it alone; the cause may be one that runs beside them", strings.Join(ops, ", "))
+	}
+	return f
+}
+
+// classes groups the parts by operation and type.
+func classes(all []Part) (groups [][]Part) {
+	for _, p := range all {
+		if i := slices.IndexFunc(groups, func(g []Part) bool { return g[0].Op == p.Op && g[0].Type == p.Type }); i >= 0 {
+			groups[i] = append(groups[i], p)
+		} else {
+			groups = append(groups, []Part{p})
+		}
+	}
+	return groups
+}
+
+func className(class []Part) string {
+	if class[0].Op == Attention {
+		return Attention
+	}
+	return class[0].Op + " of " + class[0].Type
+}
+
+func failingKinds(class []Part, ask Ask) []Part {
+	if len(class) == 1 {
+		return class
+	}
+	return slices.DeleteFunc(slices.Clone(class), func(p Part) bool {
+		fails, _ := ask("only "+p.Kind+" of "+p.Type, []Part{p})
+		return !fails
+	})
+}
+
+// fewestLayers halves a part for as long as one half still fails.
+func fewestLayers(p Part, ask Ask) Part {
+	if len(p.Tensors) < 2 || p.Op == Attention {
+		return p
+	}
+	middle := len(p.Tensors) / 2
+	for _, tensors := range [][]string{p.Tensors[:middle], p.Tensors[middle:]} {
+		half, name := p, "only "+tensors[0]
+		if half.Tensors = tensors; len(tensors) > 1 {
+			name = fmt.Sprintf("only %s in layers %d to %d", p.Kind, layerOf(tensors[0]), layerOf(tensors[len(tensors)-1]))
+		}
+		if fails, _ := ask(name, []Part{half}); fails {
+			return fewestLayers(half, ask)
+		}
+	}
+	return p
+}
+
+// combination takes away one class after another, and keeps those without which the fault is gone.
+func combination(all []Part, ask Ask) Finding {
+	if fails, _ := ask("everything on the device", all); !fails {
+		return Finding{Why: "the fault does not show once the engine is kept from moving work to the device (--no-op-offload), so no kind of tensor could be tried alone"}
+	}
+	needed := classes(all)
+	for i := 0; i < len(needed) && len(needed) > 1; {
+		rest := slices.Delete(slices.Clone(needed), i, i+1)
+		if fails, _ := ask("only "+classNames(rest), slices.Concat(rest...)); fails {
+			needed = rest
+		} else {
+			i++
+		}
+	}
+	f := Finding{Parts: slices.Concat(needed...), Least: slices.Concat(needed...), Together: true}
+	if len(Ops(f.Parts)) > 1 {
+		f.Why = "no single kind explains it: the fault needs " + classNames(needed) + " on the device together"
+	}
+	return f
+}
+
+func classNames(groups [][]Part) string {
+	names := make([]string, len(groups))
+	for i, class := range groups {
+		names[i] = className(class)
+	}
+	return strings.Join(names, " and ")
+}
