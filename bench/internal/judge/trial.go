@@ -74,24 +74,34 @@ func Race(e *evidence.Cell, r Rules, past Past) results.Finding {
 	return f
 }
 
-// Batches sorts the batch sizes of a sweep into those that fail and those that pass.
-// A wrong batch spoils the cache, so what follows it in the same prompt tells nothing.
+// Batches sorts the batch sizes of a sweep into those that fail and those that pass. A wrong batch spoils the cache, so what follows
+// in the same prompt tells nothing. It may first show at the single token after it, unless single tokens always fail.
 func Batches(e *evidence.Cell, r Rules) (failing, passing []int) {
 	if e.Sweep == nil || len(e.Sweep.Rounds) == 0 {
 		return nil, nil
 	}
 	limit, spoilt := r.Limits.by(sweepYardstick(e.Sweep)).Reject, map[int]bool{}
+	var late []int
+	before := 0
 	for _, stop := range e.Sweep.Rounds[0].Stops {
-		wrong := r.Answer == Exact && stop.Known != 0 && (len(stop.Odds) == 0 || stop.Odds[0].Token != stop.Known)
 		measured := compared(stop) && (stop.Known != 0 || !r.Limits.Tight)
-		switch size := cmp.Or(stop.Reread, stop.Batch); {
+		wrong := stop.NaN || measured && *stop.Drift > limit || r.Answer == Exact && stop.Known != 0 && (len(stop.Odds) == 0 || stop.Odds[0].Token != stop.Known)
+		size := cmp.Or(stop.Reread, stop.Batch)
+		switch {
 		case spoilt[stop.Prompt]:
-		case stop.NaN || wrong || measured && *stop.Drift > limit:
-			failing, spoilt[stop.Prompt] = append(failing, size), true
+		case wrong && size == 1:
+			late = append(late, before)
+		case wrong:
+			failing = append(failing, size)
 		case measured:
 			passing = append(passing, size)
 		}
+		spoilt[stop.Prompt], before = spoilt[stop.Prompt] || wrong, size
 	}
+	if late != nil && !slices.Contains(passing, 1) {
+		late = []int{1}
+	}
+	failing = append(failing, late...)
 	passing = slices.DeleteFunc(passing, func(size int) bool { return slices.Contains(failing, size) })
 	return slices.Compact(slices.Sorted(slices.Values(failing))), slices.Compact(slices.Sorted(slices.Values(passing)))
 }

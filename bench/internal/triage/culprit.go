@@ -107,9 +107,9 @@ func (q *Inquiry) findNode(ctx context.Context) {
 		return
 	}
 	switch theirs.Change.Options = engine.OnCPU(); {
-	case q.kernel.Anyway || q.kernel.Least != nil:
+	case q.kernel.Anyway || q.kernel.Parts != nil:
 		// With so little on the device, all that goes before is the same on both sides.
-		ours = q.keeping(q.kernel.Least)
+		ours.Change, ours.NGL = q.keeping(q.kernel.Parts).Change, new(q.offloaded())
 		theirs.Change.Options = overlaid(ours.Change.Options, engine.OnCPU())
 	case q.cpuPasses():
 	case q.Setup.Reference != "":
@@ -127,13 +127,19 @@ func (q *Inquiry) findNode(ctx context.Context) {
 		}
 		nodes[i] = kernel.ReadNodes(text)
 	}
-	q.weighNode(kernel.FirstWrong(nodes[0], nodes[1], q.rounds()))
+	q.weighNode(kernel.FirstWrong(nodes[0], nodes[1], q.noise()))
 }
 
-// rounds reports whether the model or its cache has fewer than sixteen bits anywhere.
-func (q *Inquiry) rounds() bool {
+// noise returns the share by which a healthy backend's node may differ from the CPU's.
+func (q *Inquiry) noise() float64 {
 	types := append(kernel.Types(q.parts()), q.Setup.Options["cache_type_v"])
-	return slices.ContainsFunc(types, func(t string) bool { return t != "f32" && t != "f16" })
+	switch {
+	case slices.ContainsFunc(types, func(t string) bool { return t != "f32" && t != "f16" }):
+		return 0.03 // Each backend rounds a quantized matrix's input to eight bits in its own way.
+	case q.Fault.Culprit == nil:
+		return 0.01 // A node that is named on no other evidence needs more.
+	}
+	return 0.003
 }
 
 // toolFailed puts a tool's failure in a note. One that the build lacks needs none.
@@ -183,8 +189,8 @@ func (q *Inquiry) findBatches(ctx context.Context) {
 	c, t := q.Fault.Culprit, Trial{}
 	if c == nil {
 		return
-	} else if q.kernel.Least != nil {
-		t.Change, t.NGL = q.keeping(q.kernel.Least).Change, new(q.offloaded())
+	} else if q.kernel.Parts != nil {
+		t.Change, t.NGL = q.keeping(q.kernel.Parts).Change, new(q.offloaded())
 	}
 	q.say("trying each batch size on %s", q.model())
 	if c.Batches, c.PassingBatches, q.err = q.Batches(ctx, t); c.Batches == nil {

@@ -122,14 +122,14 @@ func TestFirstWrongNode(t *testing.T) {
 		for i := range off {
 			off[i] = 0.002 * float64(i) // Noise grows, to twice the limit.
 		}
-		if wrong, compared := FirstWrong(ReadNodes(dump(off, "Vulkan0#", seed)), right, true); wrong != nil || compared != nodes {
+		if wrong, compared := FirstWrong(ReadNodes(dump(off, "Vulkan0#", seed)), right, 0.03); wrong != nil || compared != nodes {
 			t.Fatalf("noise alone gave %v, of %d", wrong, compared)
 		}
 		at := int(seed % 8)
 		for i := at; i < nodes; i++ {
 			off[i] = 0.3
 		}
-		wrong, _ := FirstWrong(ReadNodes(dump(off, "Vulkan0#", seed)), right, true)
+		wrong, _ := FirstWrong(ReadNodes(dump(off, "Vulkan0#", seed)), right, 0.03)
 		if wrong == nil || wrong.String() != fmt.Sprintf("out-%d = MUL_MAT", at) || wrong.Weights != fmt.Sprintf("blk.%d.attn_q.weight", at) {
 			t.Fatalf("want node %d, got %v", at, wrong)
 		}

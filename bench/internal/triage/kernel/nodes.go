@@ -83,23 +83,17 @@ func keys(nodes []Node) []string {
 }
 
 const (
-	// A healthy backend's node lies within these shares of the CPU's. Quantized weights have their inputs rounded to eight bits, each backend in its own way.
-	floatNoise, quantizedNoise = 0.008, 0.03
 	// jump is how much further off a wrong node must be than all before it, since noise grows from layer to layer.
 	jump = 5
 	// printed is the step in which values are printed.
 	printed = 1e-4
 )
 
-// FirstWrong returns the first of ours that lies far from its like among theirs, or nil. compared is how many had one.
-func FirstWrong(ours, theirs []Node, quantized bool) (wrong *Node, compared int) {
+// FirstWrong returns the first of ours that lies further from its like among theirs than the share limit, or nil. compared is how many had one.
+func FirstWrong(ours, theirs []Node, limit float64) (wrong *Node, compared int) {
 	right := map[string]Node{}
 	for i, key := range keys(theirs) {
 		right[key] = theirs[i]
-	}
-	limit := floatNoise
-	if quantized {
-		limit = quantizedNoise
 	}
 	for i, key := range keys(ours) {
 		like, paired := right[key]
