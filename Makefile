@@ -3,6 +3,9 @@ LLAMAQUAL_TOOLS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/llamaqual-dev
 override LLAMAQUAL_TOOLS := $(if $(filter /%,$(firstword $(LLAMAQUAL_TOOLS))),,$(CURDIR)/)$(LLAMAQUAL_TOOLS)
 export LLAMAQUAL_TOOLS
 
+# go-nvml binds functions that NVIDIA's header calls deprecated.
+export CGO_CFLAGS ?= -O2 -g -Wno-deprecated-declarations
+
 # One package at a time: engines that compete for cores spoil each other's timings.
 GO_TEST = PATH="$$PATH:$$LLAMAQUAL_TOOLS/vulkan-tools/bin:$$LLAMAQUAL_TOOLS/sqlite/bin" go test -p 1
 

@@ -6,6 +6,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	pretty "github.com/jedib0t/go-pretty/v6/text"
 )
 
 // A benchFlag is one flag of the bench command.
@@ -140,19 +142,36 @@ func BenchHelp() string {
 
 Runs llama-bench's tests, and checks the output of each.
 
-A test flag takes several values, with commas between them or by being repeated.
+A test flag takes several values, with commas between them or by repeating it.
 Numbers may be ranges: first-last, first-last+step or first-last*factor.
 
 Examples:
 
   llamaqual bench --build ~/llama.cpp/build -m model.gguf
-  llamaqual bench --build rocm=builds/rocm --build vulkan=builds/vulkan -m model.gguf -fa 0,1 -d 0,8192 -o csv
+  llamaqual bench --build rocm=builds/rocm --build vulkan=builds/vulkan \
+    -m model.gguf -fa 0,1 -d 0,8192 -o csv
 `)
 	for _, section := range benchSections {
 		fmt.Fprintf(&help, "\n%s:\n", section.title)
 		for _, f := range section.flags {
-			fmt.Fprintf(&help, "  %-44s %s\n", strings.ReplaceAll(f.names, " ", ", ")+" "+f.value, f.help)
+			help.WriteString(f.describe())
 		}
 	}
 	return help.String()
+}
+
+// The help fits a terminal of helpWidth columns, with each flag's description from helpColumn on.
+const helpWidth, helpColumn = 80, 32
+
+func (f benchFlag) describe() string {
+	indent := "\n" + strings.Repeat(" ", helpColumn)
+	head := fmt.Sprintf("  %-*s", helpColumn-2, strings.ReplaceAll(f.names, " ", ", ")+" "+f.value+" ")
+	if len(head) > helpColumn {
+		head = strings.TrimRight(head, " ") + indent
+	}
+	lines := strings.Split(pretty.WrapSoft(f.help, helpWidth-helpColumn), "\n")
+	for i, line := range lines {
+		lines[i] = strings.TrimSpace(line)
+	}
+	return head + strings.Join(lines, indent) + "\n"
 }

@@ -137,12 +137,16 @@ func TestTheManualsLinksLeadSomewhere(t *testing.T) {
 	}
 }
 
-func TestEachCommandsHelpHasAnExample(t *testing.T) {
+func TestEachCommandsHelpHasAnExampleAndFits(t *testing.T) {
 	t.Parallel()
 	for _, command := range newParser(console{}).Model.Children {
 		if command.Name != "completion" {
-			_, after, _ := strings.Cut(llamaqual(t, 0, command.Name, "--help").stdout, "Examples:")
+			help := llamaqual(t, 0, command.Name, "--help").stdout
+			_, after, _ := strings.Cut(help, "Examples:")
 			wantText(t, after, "llamaqual "+command.Name)
+			if wide := regexp.MustCompile(`.{81,}`).FindAllString(help, -1); wide != nil {
+				t.Errorf("the help of %s does not fit 80 columns: %q", command.Name, wide)
+			}
 		}
 	}
 	cmd := program(t)

@@ -16,7 +16,7 @@ import (
 
 type initCmd struct {
 	Build []string `sep:"none" placeholder:"[NAME=]PATH" help:"A llama.cpp build (default: those on PATH and below this folder)."`
-	Model []string `short:"m" sep:"none" placeholder:"MODEL" help:"A GGUF file, a glob, or probe (default: the probe, and those below this folder)."`
+	Model []string `short:"m" sep:"none" placeholder:"MODEL" help:"A GGUF file or a glob, to run beside the probe (default: those below this folder)."`
 	Out   string   `default:"plan.toml" placeholder:"FILE" help:"The new file to write (default: plan.toml)."`
 }
 

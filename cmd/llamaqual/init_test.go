@@ -59,6 +59,9 @@ func TestInitTakesWhatIsNamed(t *testing.T) {
 	wantText(t, inFolder(t, dir, 2, append([]string{"init", "-m", "absent.gguf"}, builds...)...).stderr, "absent.gguf does not exist")
 	inFolder(t, dir, 0, append([]string{"init", "-m", "probe"}, builds...)...)
 	wantText(t, inFolder(t, dir, 0, "run", "plan.toml", "--dry-run").stdout, "old/probe/F16/", "b9222/probe/F16/", "4 cells")
+	llamaqual(t, 0, "probe-model", "--out", filepath.Join(dir, "wren-F16.gguf"))
+	inFolder(t, dir, 0, "init", "-m", "wren-F16.gguf", "--out", "wren.toml", builds[2], builds[3])
+	wantText(t, inFolder(t, dir, 0, "run", "wren.toml", "--dry-run").stdout, "b9222/probe/F16/", "b9222/wren/F16/")
 }
 
 func TestTheNightlyExampleIsAValidPlan(t *testing.T) {

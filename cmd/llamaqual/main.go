@@ -156,8 +156,22 @@ func (versionCmd) Run(c console) error {
 	return err
 }
 
-// examples formats command lines for a command's help.
-func examples(lines ...string) string { return "Examples:\n\n  " + strings.Join(lines, "\n  ") }
+// examples formats command lines for a command's help. One that would not fit 80 columns goes on in another line, from one of its flags.
+func examples(lines ...string) string {
+	const room = 72
+	text := "Examples:\n"
+	for _, line := range lines {
+		for lead := ""; ; lead = "  " {
+			at := strings.LastIndex(line[:min(len(line), room)], " -")
+			if len(line) <= room || at < 0 {
+				text += "\n  " + lead + line
+				break
+			}
+			text, line = text+"\n  "+lead+line[:at]+` \`, line[at+1:]
+		}
+	}
+	return text
+}
 
 // checkFormat refuses an unknown format before any work.
 func checkFormat(format *string, known ...string) error {

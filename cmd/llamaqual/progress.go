@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"io"
+	"strings"
 	"sync"
 	"time"
 
@@ -20,11 +21,11 @@ type display struct {
 	w     io.Writer
 	began time.Time
 	last  bench.Event
-	// shown is when a download's progress last was.
-	shown time.Time
+	// shown is when a download's progress last was. since is when the present step began, and told when a log last had a line.
+	shown, since, told time.Time
 	// end is the estimated end, and zero until there is an estimate.
 	end time.Time
-	// stop ends the redrawing, and is nil where there is none.
+	// stop ends the keeping of time, and is nil until there is something to show.
 	stop chan struct{}
 	soak soakView
 }
@@ -57,11 +58,10 @@ func (d *display) show(e bench.Event) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if d.began.IsZero() {
-		if d.began = time.Now(); report.TerminalWidth(d.w) > 0 {
-			d.stop = make(chan struct{})
-			go d.tick(d.stop)
-		}
+		d.began, d.stop = time.Now(), make(chan struct{})
+		go d.tick(d.stop)
 	}
+	d.since, d.told = time.Now(), time.Now()
 	if e.Soaking != nil {
 		d.last.Doing = ""
 		d.status("")
@@ -77,7 +77,7 @@ func (d *display) show(e bench.Event) {
 	case e.Cell != nil:
 		d.status("")
 		fmt.Fprintln(d.w, d.line(describe(e.Cell)))
-	case d.stop == nil:
+	case report.TerminalWidth(d.w) == 0:
 		fmt.Fprintln(d.w, d.line(e.Doing))
 	default:
 		d.status(d.line(e.Doing))
@@ -90,12 +90,30 @@ func (d *display) tick(stop chan struct{}) {
 		case <-stop:
 			return
 		case <-time.After(time.Second):
-			d.mu.Lock()
-			if !d.soak.shown() {
-				d.status(d.line(d.last.Doing))
-			}
-			d.mu.Unlock()
+			d.keepTime(time.Now())
 		}
+	}
+}
+
+// A step shows its time once it has taken noticeable. A log gets a line for each further reminder, so that neither a reader nor CI takes the run for hung.
+const noticeable, reminder = 3 * time.Second, 30 * time.Second
+
+func (d *display) keepTime(now time.Time) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.stop == nil || d.soak.shown() || d.last.Doing == "" {
+		return
+	}
+	doing, took := d.last.Doing, now.Sub(d.since).Round(time.Second)
+	if took >= noticeable {
+		doing += fmt.Sprintf(" (for %s)", took)
+	}
+	if took >= reminder && strings.HasPrefix(doing, "probing") {
+		doing += ": a driver can take minutes to compile its kernels the first time"
+	}
+	if d.status(d.line(doing)); report.TerminalWidth(d.w) == 0 && now.Sub(d.told) >= reminder {
+		d.told = now
+		fmt.Fprintln(d.w, d.line(doing))
 	}
 }
 

@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"time"
 
@@ -35,9 +34,9 @@ func (t *triageCmd) Run(ctx context.Context, c console) error {
 	} else if t.Budget <= 0 {
 		return errors.New("--budget must be more than 0, such as 30m")
 	}
-	found, err := bench.Triage(ctx, t.Dir, bench.TriageOptions{Cell: t.Cell, Budget: t.Budget, Builds: t.Builds, Releases: t.Releases, Host: thisHost(ctx, c),
-		Progress: func(e bench.Event) { fmt.Fprintln(c.err, report.Plain(e.Doing)) }})
-	if found == nil {
+	display := newDisplay(c.err, false)
+	found, err := bench.Triage(ctx, t.Dir, bench.TriageOptions{Cell: t.Cell, Budget: t.Budget, Builds: t.Builds, Releases: t.Releases, Host: thisHost(ctx, c), Progress: display.show})
+	if display.close(); found == nil {
 		return err
 	}
 	if errors.Is(err, context.Canceled) {

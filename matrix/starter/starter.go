@@ -50,6 +50,9 @@ type model struct {
 	Large bool
 }
 
+// theProbe is in every plan, as its right answers are known with no reference.
+var theProbe = model{ModelSpec: matrix.ModelSpec{Builtin: "probe"}}
+
 //go:embed plan.toml.tmpl
 var planTemplate string
 
@@ -90,13 +93,15 @@ func Write(ctx context.Context, w io.Writer, r Request) error {
 	}
 	if len(r.Models) == 0 {
 		models = r.choose(ctx, usableModels(files), plan.Builds[:1])
+	} else if !slices.ContainsFunc(checked.Files, func(f *matrix.ModelFile) bool { return strings.EqualFold(f.Name, theProbe.Builtin) }) {
+		models = slices.Insert(models, 0, theProbe)
 	}
 	return r.render(w, builds, models)
 }
 
 // choose keeps the models that a plan accepts, after the probe, and renames any that would share a name and quant.
 func (r Request) choose(ctx context.Context, found []model, builds []matrix.BuildSpec) []model {
-	models, taken := []model{{ModelSpec: matrix.ModelSpec{Builtin: "probe"}}}, names{}
+	models, taken := []model{theProbe}, names{}
 	taken.claim("probe", "F16")
 	var memory int64
 	for _, gpu := range r.GPUs {

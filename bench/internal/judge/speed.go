@@ -157,7 +157,7 @@ func (h pace) screen() (doubted []string) {
 		case ratio > results.ImplausibleGain:
 			h.note("%s is more than %g times the baseline's; make sure that both builds do the same work", metric, results.ImplausibleGain)
 		case ratio-math.Hypot(own.Margin(), theirs.Margin()) < bound:
-			h.noteNoise(metric)
+			h.noteNoise(metric, ratio-math.Hypot(own.Margin(), theirs.Margin()), "more repetitions")
 		}
 	}
 	return doubted
@@ -172,8 +172,13 @@ func (h pace) baselineSpeed(metric string) *results.Samples {
 	return b.Result.Speed(metric)
 }
 
-func (h pace) noteNoise(metric string) {
-	h.note("noise could hide a loss of %g%% in %s", math.Round(1000*h.rules.Slower)/10, metric)
+// noteNoise says how much may be lost, given the lowest ratio that the figures allow. Coarse steps let cells share a footnote.
+func (h pace) noteNoise(metric string, low float64, remedy string) {
+	if loss := 5 * math.Ceil(20*(1-low)); loss < 50 {
+		h.note("noise could hide a loss of up to %g%% in %s; it takes %s to narrow that", loss, metric, remedy)
+	} else {
+		h.note("noise could hide a loss of half of %s or more, so that speed was not really checked; it takes %s", metric, remedy)
+	}
 }
 
 func (h pace) againstPast() ([]results.Finding, []string) {
@@ -208,7 +213,7 @@ func (h pace) weighRace() {
 			h.find(results.Slower, s.Metric, "%s is %.1f%% slower than on %s (%.1f%% to %.1f%%, over %d interleaved rounds)",
 				results.SpeedName(s.Metric), 100*(1-s.Ratio), h.Retest.Against, 100*(1-s.High), 100*(1-s.Low), len(s.Build))
 		} else if s.Low <= bound {
-			h.noteNoise(s.Metric)
+			h.noteNoise(s.Metric, s.Low, "a quieter machine")
 		}
 	}
 }
