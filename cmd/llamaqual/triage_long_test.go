@@ -75,7 +75,7 @@ func TestLongTriageNamesTheKernel(t *testing.T) {
 
 func TestLongTriageBisectsReleases(t *testing.T) {
 	t.Parallel()
-	const firstBad, broken = 9041, 9032
+	const firstBad, broken = 9041, 9032 // 9040 is a gap.
 	var releases []enginetest.Release
 	for n := 9000; n < 9064; n++ {
 		tag, first := fmt.Sprint("b", n), fmt.Sprintf("[ %d -ge %d ] || unset LD_PRELOAD", n, firstBad)
@@ -95,7 +95,7 @@ func TestLongTriageBisectsReleases(t *testing.T) {
 	for _, span := range []string{"b9000..b9063", "b9000.."} {
 		cmd := program(t, "triage", r.dir, "--releases", span, "--format", "json")
 		cmd.Env = append(cmd.Env, "GITHUB_API_URL="+g.URL)
-		wantText(t, finish(t, cmd).stdout, `"first_bad": "b9041"`, `"last_good": "b9040"`, "https://github.com/ggml-org/llama.cpp/compare/b9040...b9041")
+		wantText(t, finish(t, cmd).stdout, `"first_bad": "b9041"`, `"last_good": "b9039"`, "https://github.com/ggml-org/llama.cpp/compare/b9039...b9041")
 		downloads := strings.Count(g.Requests(), "store /")
 		if t.Log(downloads, "downloads"); downloads > 9 {
 			t.Error("too many")

@@ -93,7 +93,8 @@ func Batches(e *evidence.Cell, r Rules) (failing, passing []int) {
 			late = append(late, before)
 		case wrong:
 			failing = append(failing, size)
-		case measured:
+		case measured && *stop.Drift < limit/3:
+			// Nearer the limit, a small fault would seem to come and go with the size.
 			passing = append(passing, size)
 		}
 		spoilt[stop.Prompt], before = spoilt[stop.Prompt] || wrong, size
