@@ -58,8 +58,12 @@ func TestLongTriageNamesTheKernel(t *testing.T) {
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			sound := map[string]string{"GGML_VK_DISABLE_COOPMAT": "1"}
-			plan := cleanReference + quick + build(t, "clean", "b9222") + build(t, "gpu", "b9222", enginetest.Mesa26(t), sound, enginetest.Fault(t, test.fault)) +
-				fmt.Sprintf("allow_software = true\n[[model]]\nbuiltin = %q\nquants = [%q]\n", test.model, test.quant) + lengths(64) + onlyAsReference
+			plan := quick + build(t, "gpu", "b9222", enginetest.Mesa26(t), sound, enginetest.Fault(t, test.fault)) +
+				fmt.Sprintf("allow_software = true\n[[model]]\nbuiltin = %q\nquants = [%q]\n", test.model, test.quant) + lengths(64)
+			if !strings.Contains(test.fault, "offloaded") {
+				// The build's own CPU has this fault too.
+				plan = cleanReference + plan + build(t, "clean", "b9222") + onlyAsReference
+			}
 			f, _ := runPlan(t, 1, plan).triaged(0)
 			got := ""
 			if c := f.Culprit; c != nil {

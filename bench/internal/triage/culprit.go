@@ -37,8 +37,9 @@ func (q *Inquiry) keeping(kept []kernel.Part) (t Trial) {
 	return t
 }
 
-func (q *Inquiry) cpuPasses() bool {
-	return slices.Contains(named(q.Fault, "control", passing), theCPU)
+// cpuFails is false too where the CPU could not be judged, as when it is itself the reference for drift.
+func (q *Inquiry) cpuFails() bool {
+	return slices.Contains(named(q.Fault, "control", isFailure), theCPU)
 }
 
 // findKernel names the operation by what must stay on the device, and then by the first node that is wrong.
@@ -49,8 +50,8 @@ func (q *Inquiry) findKernel(ctx context.Context) {
 		return
 	case len(q.Setup.GPUs) == 0:
 		f.NoCulprit = "the cell ran on the CPU, so no work could be moved off a device"
-	case !q.cpuPasses():
-		f.NoCulprit = "the CPU did not pass, so moving work there would show nothing"
+	case q.cpuFails():
+		f.NoCulprit = "no kind of tensor on the device explains a fault that the CPU has too"
 	default:
 		q.kernel = kernel.Search(q.parts(), func(name string, kept []kernel.Part) (_, known bool) {
 			a, _ := q.experiment(ctx, "kernel", name, q.keeping(kept), q.needed)
@@ -111,7 +112,7 @@ func (q *Inquiry) findNode(ctx context.Context) {
 		// With so little on the device, all that goes before is the same on both sides.
 		ours.Change, ours.NGL = q.keeping(q.kernel.Parts).Change, new(q.offloaded())
 		theirs.Change.Options = overlaid(ours.Change.Options, engine.OnCPU())
-	case q.cpuPasses():
+	case len(q.Setup.GPUs) > 0 && !q.cpuFails():
 	case q.Setup.Reference != "":
 		theirs.Build = q.Setup.Reference
 	default:

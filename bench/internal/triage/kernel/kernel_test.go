@@ -44,7 +44,10 @@ func TestOverridesMoveAllThatIsNotKept(t *testing.T) {
 			}
 			moves := regexp.MustCompile(strings.TrimSuffix(strings.ReplaceAll(options["override_tensor"], "=CPU,", "|"), "=CPU"))
 			for _, tensor := range m.Tensors {
-				stays := slices.ContainsFunc(kept, func(p Part) bool { return slices.Contains(p.Tensors, tensor.Name) })
+				stays := slices.ContainsFunc(kept, func(p Part) bool {
+					return
+					return slices.Contains(p.Tensors, tensor.Name) || slices.Contains(p.Tensors, strings.Replace(tensor.Name, ".bias", ".weight", 1))
+				})
 				if moves.MatchString(tensor.Name) == stays && tensor.Name != "token_embd.weight" {
 					t.Fatalf("%s: %s should stay: %v; %v", name, tensor.Name, stays, options)
 				}
@@ -74,6 +77,7 @@ func TestSearch(t *testing.T) {
 		"no single kind explains it: the fault needs attention and MUL_MAT of q6_K": func(k []Part) bool {
 			return count(k, "^attention") > 0 && count(k, "q6_K") > 0
 		},
+		"[MUL_MAT_ID] [q4_K] [ffn_down_exps] false":         func(k []Part) bool { return count(k, "down_exps") > 0 || len(k) == 1 && k[0].Op == Attention },
 		"no single operation explains it":                   func(k []Part) bool { return count(k, "^attention|attn_q") > 0 },
 		"the fault shows with all weights and attention on": func([]Part) bool { return true },
 		"the fault does not show":                           func([]Part) bool { return false },

@@ -4,6 +4,7 @@ package kernel
 
 import (
 	"cmp"
+	"path"
 	"regexp"
 	"slices"
 	"strconv"
@@ -73,10 +74,10 @@ func opOf(m *gguf.Model, tensor string) string {
 		return "MUL_MAT" // A copy of it serves as the output matrix.
 	case strings.HasSuffix(kind, "_embd"), strings.HasPrefix(kind, "rope_"), strings.HasPrefix(kind, "nextn."):
 		return ""
+	case !strings.HasSuffix(tensor, ".weight") && m.Shape(strings.TrimSuffix(tensor, path.Ext(tensor))+".weight") != nil:
+		return "" // A bias or a scale goes with its matrix. Left alone on a device, it is a placement that engines get wrong.
 	case kind == "attn_sinks":
 		return Attention
-	case strings.HasSuffix(kind, "exps.bias"):
-		return "ADD_ID"
 	case strings.HasSuffix(kind, ".bias"):
 		return "ADD"
 	case strings.HasSuffix(kind, "exps"):
@@ -116,17 +117,17 @@ func Keeping(all, kept []Part, inForce map[string]string) map[string]string {
 	return options
 }
 
-// pattern matches exactly the tensors, which are of one kind. It lists only their layers, as a command line on Windows is short.
+// pattern matches the tensors, which are of one kind, and their biases. It lists only their layers, as a command line on Windows is short.
 func pattern(tensors []string) string {
-	m := inLayer.FindStringSubmatch(tensors[0])
-	if m == nil {
-		return "^" + regexp.QuoteMeta(tensors[0]) + "$"
+	name := regexp.QuoteMeta(KindOf(tensors[0])) + `(\.|$)`
+	if layerOf(tensors[0]) < 0 {
+		return "^" + name
 	}
 	layers := make([]string, len(tensors))
-	for i, name := range tensors {
-		layers[i] = strconv.Itoa(layerOf(name))
+	for i, tensor := range tensors {
+		layers[i] = strconv.Itoa(layerOf(tensor))
 	}
-	return `^blk\.(` + strings.Join(layers, "|") + `)\.` + regexp.QuoteMeta(m[2]) + "$"
+	return `^blk\.(` + strings.Join(layers, "|") + `)\.` + name
 }
 
 // Without returns the parts whose operation is not op.

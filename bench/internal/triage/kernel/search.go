@@ -29,25 +29,36 @@ func Search(all []Part, ask Ask) Finding {
 	} else if !known {
 		return Finding{Why: "the engine could not be tried with its weights on the CPU"}
 	}
+	guilty := slices.Concat(slices.DeleteFunc(classes(all), func(class []Part) bool {
+		fails, _ := ask("only "+className(class), class)
+		return !fails
+	})...)
+	if guilty == nil {
+		return combination(all, ask)
+	} else if guilty = necessary(all, guilty, ask); len(Ops(guilty)) > 1 {
+		return Finding{Parts: guilty, Why: fmt.Sprintf("no single operation explains it, as each of %s shows it alone; the cause may be one that runs beside them",
+			strings.Join(Ops(guilty), ", "))}
+	}
 	var f Finding
-	var guilty []Part
-	for _, class := range classes(all) {
-		if fails, _ := ask("only "+className(class), class); fails {
-			guilty, f.Parts = append(guilty, class...), append(f.Parts, failingKinds(class, ask)...)
+	for _, class := range classes(guilty) {
+		f.Parts = append(f.Parts, failingKinds(class, ask)...)
+	}
+	if f.Parts == nil {
+		return Finding{Parts: guilty, Least: guilty, Together: true}
+	}
+	f.Least = []Part{fewestLayers(f.Parts[0], ask)}
+	return f
+}
+
+// necessary keeps, of several operations that fail alone, the one without which the fault is gone. So odd a placement can have faults of its own.
+func necessary(all, guilty []Part, ask Ask) []Part {
+	ops := Ops(guilty)
+	for i := 0; i < len(ops) && len(ops) > 1; i++ {
+		if fails, known := ask("everything but "+ops[i], Without(all, ops[i])); known && !fails {
+			return slices.DeleteFunc(guilty, func(p Part) bool { return p.Op != ops[i] })
 		}
 	}
-	switch {
-	case guilty == nil:
-		return combination(all, ask)
-	case f.Parts == nil:
-		f.Parts, f.Least, f.Together = guilty, guilty, true
-	default:
-		f.Least = []Part{fewestLayers(f.Parts[0], ask)}
-	}
-	if ops := Ops(guilty); len(ops) > 1 {
-		f.Why = fmt.Sprintf("no single operation explains it, as each of %s shows it alone; the cause may be one that runs beside them", strings.Join(ops, ", "))
-	}
-	return f
+	return guilty
 }
 
 // classes groups the parts by operation and type.
