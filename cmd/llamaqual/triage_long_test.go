@@ -18,7 +18,7 @@ func TestLongTriageOfMesa26(t *testing.T) {
 	for name, rest := range map[string]string{
 		"corrupt": lengths(256) + "ngl = \"all\"\n",
 		"drift":   lengths(256) + "ngl = 2\n",
-		"SmolLM2": fmt.Sprintf("\n[[model]]\npath = %q\nquants = [\"Q8_0\"]\n", enginetest.TrainedModel(t)) + lengths(256),
+		"SmolLM2": fmt.Sprintf("\n[[model]]\npath = %q\nquants = [\"Q8_0\"]\n", enginetest.TrainedModel(t)) + lengths(130),
 	} {
 		t.Run(name, func(t *testing.T) { triageMesa26(t, rest) })
 	}

@@ -45,7 +45,6 @@ func TestOverridesMoveAllThatIsNotKept(t *testing.T) {
 			moves := regexp.MustCompile(strings.TrimSuffix(strings.ReplaceAll(options["override_tensor"], "=CPU,", "|"), "=CPU"))
 			for _, tensor := range m.Tensors {
 				stays := slices.ContainsFunc(kept, func(p Part) bool {
-					return
 					return slices.Contains(p.Tensors, tensor.Name) || slices.Contains(p.Tensors, strings.Replace(tensor.Name, ".bias", ".weight", 1))
 				})
 				if moves.MatchString(tensor.Name) == stays && tensor.Name != "token_embd.weight" {
