@@ -124,6 +124,12 @@ func (r *request) askedFor(unit []rune, repeats int) bool {
 	return wanted >= 3 && repeats <= 2*wanted+2 && r.names(unit)
 }
 
+// wantsRepeats reports whether the prompt asks for repetition of any kind.
+func (r *request) wantsRepeats() bool {
+	return max(r.repetition.times, r.repetition.pieces) >= 3 ||
+		slices.ContainsFunc([]*regexp.Regexp{verseTopic, stammerTopic, oneWordTopic, randomTopic, screamTopic}, r.about)
+}
+
 var numberTopic = regexp.MustCompile(`digits|decimal|places|zero|binary|power|\^|\*\*|array|vector|matrix|bytes|bits`)
 
 // names reports whether the instruction spells out or names what the unit is made of.

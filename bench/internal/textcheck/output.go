@@ -169,6 +169,8 @@ func isLetter(r rune) bool { return unicode.IsLetter(r) || r > unicode.MaxLatin1
 
 func isAlphanumeric(r rune) bool { return isLetter(r) || unicode.IsDigit(r) }
 
+func isPunctuation(r rune) bool { return r > ' ' && r < unicode.MaxASCII && !isAlphanumeric(r) }
+
 func isBlank(r rune) bool {
 	return unicode.IsSpace(r) || unicode.IsControl(r) || unicode.Is(unicode.Cf, r)
 }

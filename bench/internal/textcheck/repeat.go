@@ -105,7 +105,7 @@ func runLimit(out *output, c cycle) int {
 	switch {
 	case !out.atEnd(c.end) && (isRuler(r) || unicode.IsDigit(r) || inData || out.quoted[c.start]):
 		return enclosed
-	case !out.atEnd(c.end):
+	case !out.atEnd(c.end) && !endsAnswer(out, c):
 		return wideLine
 	case c.start <= out.start, out.atStart(c.start) && !inNumber && !drawn:
 		return shortest
@@ -115,6 +115,15 @@ func runLimit(out *output, c cycle) int {
 		return 2 * shortest
 	}
 	return shortest
+}
+
+// endsAnswer reports whether a run closes a line or a quotation, so that what follows may be a program's own words.
+// A shout, a blanked-out key and a picture or a comment's frame do that too.
+func endsAnswer(out *output, c cycle) bool {
+	r := out.runes[c.start]
+	pictured := oneOf(" ")(out.at(c.start-1)) && out.at(c.start-2) == ' ' || out.at(c.end+1) == r || out.at(c.start-2) == r ||
+		oneOf("*#/")(out.at(c.start-1)) || oneOf("*#/")(out.at(c.start-2))
+	return oneOf("\n\"'")(out.at(c.end)) && !pictured && !isEmoji(r) && !oneOf("aeiouhxzAEIOUHXZ<>")(r)
 }
 
 // isPhrase tells words from data, markup and code, where identical neighbours are normal.
@@ -179,7 +188,7 @@ func isDataLoop(out *output, c cycle) bool {
 	case oneLine && c.period <= 8 && !out.inCode(c.start) && isLetter(out.at(c.start-1)) && !all(unit, isRuler) &&
 		!slices.Contains(unit, '0'):
 		return size >= 100
-	case count(unit, isLetter) >= 6 && !endsCleanly(out, c):
+	case count(unit, isLetter) >= 6 && !endsCleanly(out, c), 2*count(unit, isLetter) > len(unit) && count(unit, isLetter) >= 20:
 		return n >= 10 && size >= 300
 	}
 	return n >= 24 && size >= 600
@@ -188,8 +197,8 @@ func isDataLoop(out *output, c cycle) bool {
 // blankTail finds output that goes on as whitespace after its last word.
 func blankTail(out *output, req *request) []symptom {
 	tail := out.runes[out.end:]
-	breaks := count(tail, oneOf("\n"))
-	if breaks < 60 && len(tail) < 200 || req.askedFor(tail[len(tail)-1:], len(tail)) {
+	// A terminal may pad a line with spaces.
+	if count(tail, func(r rune) bool { return r != ' ' }) < 60 && len(tail) < 200 || req.askedFor(tail[len(tail)-1:], len(tail)) {
 		return nil
 	}
 	return []symptom{{"run", fmt.Sprintf("the text ends in %d blank characters", len(tail)), out.end, len(out.runes)}}

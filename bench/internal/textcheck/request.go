@@ -3,6 +3,7 @@ package textcheck
 import (
 	"index/suffixarray"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -23,8 +24,8 @@ var (
 		`ascii|encod|encrypt|cipher|base ?\d\d|symbols|punctuation|special char|obfuscat|minif|golf|esoteric|brainf|befunge|` +
 		`malbolge|emoticon|kaomoji|gibberish|glitch|keyboard|grawlix|fastq|密码|парол|contraseña|mot de passe|passwort`)
 	wordListTopic = regexp.MustCompile(`(random|unrelated|stop|function|common|of|\d) ?words|word (list|salad|cloud)|keywords|` +
-		`\b(list|name|names|tags|nouns|verbs|adjectives|synonyms|terms|prepositions|conjunctions)\b|passphrase|mnemonic|seed phrase|` +
-		`separat|spaces|punctuation|nonsense|gibberish|lorem|shuffle|scrambl|sort|translat|transcri|brainstorm|consciousness`)
+		`\b(tags|nouns|verbs|adjectives|synonyms|prepositions|conjunctions)\b|passphrase|mnemonic|seed phrase|snake.?case|camel.?case|` +
+		`(no|without|by|with|the|all) (spaces|underscores|punctuation)|space-separated|nonsense|gibberish|lorem|shuffle|scrambl|consciousness`)
 )
 
 // command matches a sentence that tells the model to do something.
@@ -92,6 +93,18 @@ func (r *request) contains(passage []rune) bool {
 		r.index = suffixarray.New(withoutSpace(r.prompt))
 	}
 	return len(r.index.Lookup(wanted, 1)) > 0
+}
+
+// mostlyContains reports whether the passage is a copy from the prompt, with some slips.
+func (r *request) mostlyContains(passage []rune) bool {
+	const piece = 12
+	copied := 0
+	for part := range slices.Chunk(passage, piece) {
+		if r.contains(part) {
+			copied += len(part)
+		}
+	}
+	return 2*copied > len(passage)
 }
 
 func withoutSpace(s string) []byte { return []byte(strings.Join(strings.Fields(s), "")) }

@@ -27,7 +27,7 @@ type symptom struct {
 // rules run from the most specific to the least: where two object to the same stretch, the first names it.
 var rules = []func(*output, *request) []symptom{
 	reservedTokens, replacementChars, listLoops, exactRepeats, blankTail, brokenRun, driftingLoop,
-	stutter, scriptSalad, symbolSoup, functionWordSalad, contentWordSalad, runawayName,
+	stutter, gibberish,
 }
 
 const (

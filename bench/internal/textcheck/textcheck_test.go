@@ -11,7 +11,12 @@ import (
 )
 
 // sample is a model-written, model-labelled output.
-type sample struct{ ID, Label, Check, Prompt, Text string }
+type sample struct {
+	ID, Label, Check, Prompt, Text string
+	// Weight and Tally are for TestFitPoints.
+	Weight float64
+	Tally  int
+}
 
 func readSamples(t *testing.T, path string) []sample {
 	t.Helper()
