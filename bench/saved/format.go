@@ -13,25 +13,31 @@ var (
 	httpHeader = regexp.MustCompile(`^\s*HTTP/[\d.]+ (\d{3}).*\n(.+\n)*(\n|$)`)
 	eventStart = regexp.MustCompile(`^\s*((:|event:|id:|retry:).*\n\s*)*(data|error): ?\{`)
 	// These tell a damaged reply or record, which must not pass as plain text, from a model's own JSON.
-	replyStart = regexp.MustCompile(`^\[?\s*\{\s*("choices"\s*:\s*\[\s*\{\s*"(finish_reason|index|text)"|"index"\s*:\s*\d+\s*,\s*"content"\s*:|"id"\s*:\s*"(chat)?cmpl-)|` +
+	replyStart = regexp.MustCompile(`^\[?\s*\{\s*("choices"\s*:\s*\[\s*\{\s*"(finish_reason|index|text)"|"index"\s*:\s*\d+\s*,\s*"content"\s*:|"id"\s*:\s*"(chat)?cmpl-|` +
+		`"model"\s*:\s*"[^"]*"\s*,\s*"created_at"\s*:)|` +
 		`^\[?\s*\{(?s:.*)[\s,]"(id_slot|tokens_predicted)"\s*:`)
 	recordStart = regexp.MustCompile(`(?i)^\{\s*"(id|prompt|text)"\s*:`)
 	promptKey   = regexp.MustCompile(`(?i)[{,]\s*"prompt"\s*:`)
 	// A report pasted from an issue comes in a code block.
 	fenced = regexp.MustCompile("^(\\s*```\\w*\n)((?s).*)```\\s*$")
-	// llama.cpp's command-line tools add these, which would hide that a run lasts to the end.
-	terminalMarks = regexp.MustCompile(`\x1b\[[\d;]*m| \[end of text\]\s*$`)
+	// A model names the language of its code, so a block without one holds a paste.
+	pasteFence = regexp.MustCompile("^\\s*```(text|txt|console|shell|log)?\n")
+	curlCall   = regexp.MustCompile(`^.{0,120}\bcurl(\.exe)? `)
 )
 
 // readOutputs tells the formats apart. Whatever is none of them is a model's own text.
 func readOutputs(text string) []output {
+	text = escapes.ReplaceAllString(text, "")
 	body, status := text, ""
 	for m := httpHeader.FindStringSubmatch(body); m != nil; m = httpHeader.FindStringSubmatch(body) {
 		body, status = body[len(m[0]):], m[1]
 	}
 	firstLine := 1 + strings.Count(text[:len(text)-len(body)], "\n")
-	if m := fenced.FindStringSubmatch(body); m != nil && (startsAsInput(m[2]) || holdsReply(m[2])) {
+	if m := fenced.FindStringSubmatch(body); m != nil && (startsAsInput(m[2]) || holdsReply(m[2]) || isPaste(m[1], m[2])) {
 		body, firstLine = m[2], firstLine+strings.Count(m[1], "\n")
+	}
+	if outputs := readCurlSession(body); outputs != nil {
+		return outputs
 	}
 	if outputs := readStructured(body, firstLine); outputs != nil {
 		return outputs
@@ -39,7 +45,34 @@ func readOutputs(text string) []output {
 	if status != "" && status[0] != '2' {
 		return []output{{err: fmt.Errorf("the reply has HTTP status %s and no output", status)}}
 	}
-	return []output{{content: terminalMarks.ReplaceAllString(text, "")}}
+	return readTerminal(body, firstLine)
+}
+
+// readCurlSession reads the replies among a shell's prompts and commands, or returns nil if there are none.
+func readCurlSession(text string) []output {
+	if !curlCall.MatchString(strings.TrimSpace(text)) {
+		return nil
+	}
+	found, others := findJSON(text)
+	var replies []value
+	var unknown []json.RawMessage
+	for _, raw := range found {
+		if v := newValue("", raw); v.isReply() {
+			replies = append(replies, v)
+		} else {
+			unknown = append(unknown, raw)
+		}
+	}
+	outputs := readValues(replies)
+	for i := range outputs {
+		if len(outputs) > 1 {
+			outputs[i].place = fmt.Sprintf("[%d]%s", i, outputs[i].place)
+		}
+		if i == 0 {
+			outputs[0].asides = slices.Concat(outputs[0].asides, stringsOf(unknown), []aside{{"the commands", eventFields.ReplaceAllString(others, "")}})
+		}
+	}
+	return outputs
 }
 
 func readStructured(body string, firstLine int) []output {
@@ -65,6 +98,10 @@ func readStructured(body string, firstLine int) []output {
 		values = append(values, value{place: fmt.Sprintf(":%d", line), err: errors.New("the JSON is malformed or cut short")})
 	}
 	return readValues(values)
+}
+
+func isPaste(fence, inside string) bool {
+	return pasteFence.MatchString(fence) && !strings.Contains(inside, "\n```") && strings.TrimSpace(inside) != ""
 }
 
 // holdsReply is stricter than known: a model may well write a record of its own in a code block.
@@ -105,7 +142,7 @@ func (v value) has(keys ...string) bool {
 	return slices.ContainsFunc(keys, func(key string) bool { return v.fields[key] != nil })
 }
 
-func (v value) known() bool { return v.isReply() || v.isRecord() || v.otherEndpoint() != "" }
+func (v value) known() bool { return v.isReply() || v.isRecord() }
 
 // splitValues reads JSON values one after another, with arrays opened up, and returns the text it could not read.
 func splitValues(body string, line int) (values []value, rest string) {
@@ -173,8 +210,6 @@ func readValues(values []value) []output {
 		switch {
 		case v.err != nil:
 			outputs = append(outputs, output{place: v.place, err: v.err})
-		case v.otherEndpoint() != "":
-			outputs = append(outputs, output{place: v.place, err: fmt.Errorf("replies from %s cannot be read; save one from /v1/chat/completions, or its text", v.otherEndpoint())})
 		case v.isReply():
 			outputs = append(outputs, pieces.add(v)...)
 		default:

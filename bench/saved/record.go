@@ -32,5 +32,6 @@ func readRecord(v value) output {
 	default:
 		o.err = errors.New(`"id" is neither a string nor a number`)
 	}
+	o.asides = plainOutput(o.content).asides
 	return o
 }

@@ -1,8 +1,10 @@
-// Package saved judges model output that was saved to a file: plain text, replies from llama-server, or JSON Lines of
-// prompts and texts.
+// Package saved judges model output that was saved to a file: plain text, a copy of a terminal, replies from a server,
+// or JSON Lines of prompts and texts.
 package saved
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -11,7 +13,6 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"github.com/llamaqual/llamaqual/bench/internal/textcheck"
 	"github.com/llamaqual/llamaqual/results"
 )
 
@@ -26,8 +27,9 @@ type Finding struct {
 // Result is the judgement of one output.
 type Result struct {
 	ID       string          `json:"id"`
-	Verdict  results.Verdict `json:"verdict"`  // Pass or Corrupt
-	Findings []Finding       `json:"findings"` // never nil
+	Verdict  results.Verdict `json:"verdict"`         // Pass or Corrupt
+	Findings []Finding       `json:"findings"`        // never nil
+	Score    *Score          `json:"score,omitempty"` // nil unless a trusted engine was asked
 }
 
 const (
@@ -37,7 +39,12 @@ const (
 
 // Check judges each output in r, in order. name labels errors, and results that have no id of their own.
 // If only some outputs can be read, it returns their results together with an error that names the others.
-func Check(name string, r io.Reader) ([]Result, error) {
+func Check(name string, r io.Reader) ([]Result, error) { return checkWith(name, r, nil) }
+
+// A scorer gives a second opinion on an output that the text checks pass.
+type scorer func(output, *Result) error
+
+func checkWith(name string, r io.Reader, score scorer) ([]Result, error) {
 	data, err := io.ReadAll(io.LimitReader(r, maxInput+1))
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
@@ -54,76 +61,43 @@ func Check(name string, r io.Reader) ([]Result, error) {
 	if strings.Count(text, "\x00") >= 5 {
 		return nil, fmt.Errorf("%s: holds NUL bytes, so it is binary or UTF-16 with no byte order mark; save it as UTF-8", name)
 	}
-	return judgeAll(name, readOutputs(text))
+	return judgeAll(name, readOutputs(text), score)
 }
 
 func unixLines(s string) string { return strings.ReplaceAll(s, "\r\n", "\n") }
 
-func judgeAll(name string, outputs []output) ([]Result, error) {
+func judgeAll(name string, outputs []output, score scorer) ([]Result, error) {
 	var judged []Result
 	var errs []error
 	for _, o := range outputs {
 		place := name + o.place
-		if o.err == nil && len(o.reasoning)+len(o.content) > maxOutput {
-			o.err = fmt.Errorf("the output is larger than the limit of %d MiB", maxOutput>>20)
+		res, err := judge(o, score)
+		if err != nil {
+			errs = append(errs, fmt.Errorf("%s: %w", place, err))
+		} else {
+			res.ID = cmp.Or(o.id, place)
+			judged = append(judged, res)
 		}
-		if o.err != nil {
-			errs = append(errs, fmt.Errorf("%s: %w", place, o.err))
-			continue
+		if errors.Is(err, context.Canceled) {
+			break
 		}
-		res := Result{ID: place, Verdict: results.Pass, Findings: o.findings()}
-		if o.id != "" {
-			res.ID = o.id
-		}
-		if len(res.Findings) > 0 {
-			res.Verdict = results.Corrupt
-		}
-		judged = append(judged, res)
 	}
 	return judged, errors.Join(errs...)
 }
 
-// output is one thing a model wrote, with what the server said about it.
-type output struct {
-	id, place          string // place follows the file's name, such as ":12" or "[3]"
-	prompt             string
-	reasoning, content string
-	toolCall           bool
-	predicted          int    // tokens, if the server counted them
-	nans               int    // tokens with a null log-probability
-	rejected           string // the server's message, if it could not send what the model wrote
-	err                error
-}
-
-// hiddenTokens is how many more tokens than bytes a reply may have: stop words and template tokens print as nothing.
-const hiddenTokens = 64
-
-func (o output) findings() []Finding {
-	findings := []Finding{}
-	if o.rejected != "" {
-		findings = append(findings, Finding{Check: results.CheckInvalidBytes, Detail: "the server could not encode or parse the model's output", Excerpt: o.rejected})
+func judge(o output, score scorer) (res Result, err error) {
+	if o.err != nil {
+		return res, o.err
+	} else if o.size() > maxOutput {
+		return res, fmt.Errorf("the output is larger than the limit of %d MiB", maxOutput>>20)
 	}
-	if o.nans > 0 {
-		findings = append(findings, Finding{Check: results.CheckNaN, Detail: fmt.Sprintf("the log-probability of %d tokens is not a number", o.nans)})
+	if res.Findings = o.findings(); len(res.Findings) == 0 && o.unread != nil {
+		return res, o.unread
+	} else if len(res.Findings) == 0 && score != nil {
+		err = score(o, &res)
 	}
-	text := o.reasoning + o.content
-	if o.reasoning != "" && o.content != "" {
-		text = o.reasoning + "\n" + o.content
+	if res.Verdict = results.Pass; len(res.Findings) > 0 {
+		res.Verdict = results.Corrupt
 	}
-	blank := strings.TrimSpace(text) == ""
-	if blank && (o.toolCall || o.rejected != "") {
-		return findings
-	}
-	for _, f := range textcheck.Check(unixLines(o.prompt), unixLines(text)) {
-		if f.Check == "empty" && o.predicted > 1 {
-			f.Detail = fmt.Sprintf("%d tokens were predicted and nothing was printed", o.predicted)
-		}
-		findings = append(findings, Finding(f))
-	}
-	// A printed token takes at least a byte, so the surplus printed as nothing.
-	if !blank && !o.toolCall && o.rejected == "" && o.predicted > len(text)+hiddenTokens {
-		detail := fmt.Sprintf("%d tokens were predicted and only %d bytes were printed", o.predicted, len(text))
-		findings = append(findings, Finding{Check: "empty", Detail: detail, Offset: len([]rune(text))})
-	}
-	return findings
+	return res, err
 }

@@ -111,8 +111,8 @@ var cases = []struct{ name, input, want, wantErr string }{
 	{"cut with sorted keys", `{"content": "", "id_slot": 0, "prompt": "Hel`, "", "cut short"},
 	{"after a progress meter", "  % Total\n  Dload\n100 1\n" + native(run, ""), "f:4=run", ""},
 	{"chosen fields", `{"content":"` + run + `","tokens":[38]}`, "f=run", ""},
-	{"messages API", `{"content":[{"text":"` + run + `"}],"stop_reason":"max_tokens","usage":{}}`, "", "/v1/messages"},
-	{"responses API", `{"object":"response","output":[]}`, "", "/v1/responses"},
+	{"messages API", `{"content":[{"text":"` + run + `"}],"stop_reason":"max_tokens","usage":{}}`, "f=run", ""},
+	{"responses API", `{"object":"response","output":[{"content":[{"text":"` + run + `"}]}]}`, "f=run", ""},
 	{"joined files", "\ufeff" + native("Hi", "") + "\n\ufeff" + native(run, ""), "f:1=pass f:2=run", ""},
 	{"silent stream, cut", events(`{"index":0,"content":"","stop":false,"tokens_predicted":100}`), "f=empty", ""},
 

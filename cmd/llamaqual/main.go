@@ -36,7 +36,7 @@ type grammar struct {
 	Merge      mergeCmd                  `cmd:"" help:"Join the shards of a plan, or the soaks of several machines, into one run."`
 	Init       initCmd                   `cmd:"" help:"Write a commented plan from the builds, models and GPUs here."`
 	Cache      cacheCmd                  `cmd:"" help:"List or prune the downloads, quants and saved answers."`
-	Check      checkCmd                  `cmd:"" help:"Judge saved model output. It needs no engine."`
+	Check      checkCmd                  `cmd:"" help:"Judge saved or pasted model output, with or without an engine."`
 	ProbeModel probeModelCmd             `cmd:"" help:"Write a built-in model as a GGUF file."`
 	Completion kongcompletion.Completion `cmd:"" help:"Set up tab completion for bash, zsh or fish."`
 	Version    versionCmd                `cmd:"" help:"Print llamaqual's version."`
@@ -121,7 +121,10 @@ func newParser(c console) *kong.Kong {
 	)
 }
 
-func dispatch(args []string, c console, makeContext func() context.Context) error {
+// A signalCatcher gives a context that a signal ends. A command that only sometimes needs one takes this in its place.
+type signalCatcher func() context.Context
+
+func dispatch(args []string, c console, makeContext signalCatcher) error {
 	if len(args) == 0 {
 		args = []string{"--help"}
 	}
@@ -134,7 +137,7 @@ func dispatch(args []string, c console, makeContext func() context.Context) erro
 	if err := command.BindToProvider(makeContext); err != nil {
 		return err
 	}
-	return command.Run()
+	return command.Run(makeContext)
 }
 
 // release is set when a release is built.

@@ -2,6 +2,7 @@ package workload
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/llamaqual/llamaqual/bench/internal/check"
@@ -67,6 +68,16 @@ func Follow(ctx context.Context, s *instance.Server, request engine.Request, tok
 		return departure != nil
 	})
 	return departure, err
+}
+
+// Lead takes an engine along tokens that follow a prompt, and shows see its odds at each, until that returns true.
+func Lead(ctx context.Context, s *instance.Server, prompt, tokens []int, see func(int, engine.Step) bool) error {
+	t := &tracer{Server: s}
+	_, err := t.force(ctx, prompt, tokens, engine.Reply{}, see)
+	if err == nil && t.spoilt != nil {
+		return errors.New("the engine's probabilities are not numbers")
+	}
+	return err
 }
 
 // A tracer leads an engine along given tokens, and takes its odds on the way.

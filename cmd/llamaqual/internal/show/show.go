@@ -54,6 +54,10 @@ func Checked(w io.Writer, checked []saved.Result, jsonLines bool) error {
 			}
 			continue
 		}
+		if r.Score != nil && len(r.Findings) == 0 {
+			p.line("%s: %s (%d of %d tokens were unexpected)", r.ID, r.Verdict, r.Score.Unexpected, r.Score.Tokens)
+			continue
+		}
 		p.line("%s: %s", r.ID, r.Verdict)
 		for _, f := range r.Findings {
 			if p.line("  %s, from character %d: %s", f.Check, f.Offset+1, f.Detail); f.Excerpt != "" {
