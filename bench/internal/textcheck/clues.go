@@ -46,8 +46,8 @@ const (
 	scriptSwitch // another script after a space
 	thirdScript  // a script that is neither of the line's last two
 	scriptTurn   // one that followed those two before, as in a glossary
-	sameScript   // the same script again, if it is not Latin
-	sameSigns    // the same, in a script without spaces
+	sameScript   // the same script again, if it is neither Latin nor Han
+	sameSigns    // Han or kana again
 
 	// Marks and numbers.
 	anyMark       // a run of one mark or symbol
@@ -56,10 +56,12 @@ const (
 	rareSymbol    // such a one beyond ASCII
 	idiom         // glued to another mark as code, prose or formulas have it
 	oddMarks      // glued to another in any other way
+	spacedMarks   // after another mark that stands apart, and a space
 	clauseEnd     // a word after a comma or the like, which stands properly
 	sentenceStart // a capital after a full stop
 	smallStart    // a small letter there
 	looseMark     // a comma or a stop with no word before it
+	brokenClause  // one right after another, or after an opening bracket
 	markInWord    // a letter or digit glued to a mark that should have a space after it
 	joint         // a letter or digit glued to a mark that joins it to another
 	operator      // follows a mark with a space on both sides

@@ -51,6 +51,10 @@ func (w *table) best(e example, i int) (steps [][]clue, most float64) {
 		for _, c := range clues {
 			sum += w[c][i]
 		}
+		// This makes healthy text lose points as it goes, so that it passes at any length.
+		if e.Label == "healthy" {
+			sum += 0.002 * limit
+		}
 		if sum > most {
 			steps, most = e.steps[start:n+1], sum
 		}
@@ -60,7 +64,7 @@ func (w *table) best(e example, i int) (steps [][]clue, most float64) {
 
 // pull adds to slope what would put an example on its own side of the limit, by a margin.
 func (w *table) pull(slope *table, e example, early bool) {
-	const healthyUnder, corruptOver = 0.6 * limit, 1.4 * limit
+	const healthyUnder, corruptOver = 0.78 * limit, 1.4 * limit
 	move := func(steps [][]clue, i int, by float64) {
 		for _, clues := range steps {
 			for _, c := range clues {
@@ -90,7 +94,7 @@ func (w *table) pull(slope *table, e example, early bool) {
 
 // fit descends with RMSProp. The decay keeps any one clue from deciding, and drops those that do not help.
 func fit(examples []example) *table {
-	const rounds, batch, decay, largest = 70, 128, 0.002, 40
+	const rounds, batch, decay, largest = 60, 128, 0.2 / limit, 0.4 * limit
 	var w, spread table
 	for c := range w {
 		for i := range w[c] {
@@ -99,7 +103,7 @@ func fit(examples []example) *table {
 	}
 	r := rand.New(rand.NewPCG(1, 0))
 	for round := range rounds {
-		rate := 0.4 * float64(rounds-round) / rounds
+		rate := 0.004 * limit * float64(rounds-round) / rounds
 		r.Shuffle(len(examples), func(i, j int) { examples[i], examples[j] = examples[j], examples[i] })
 		for some := range slices.Chunk(examples, batch) {
 			var slope table
@@ -112,13 +116,22 @@ func fit(examples []example) *table {
 					w[c][i] = max(-largest, min(largest, w[c][i]+rate*(g/math.Sqrt(spread[c][i]+1)-decay*w[c][i])))
 				}
 			}
-			// At zero no stretch would take these in, and they would never move again.
-			for i := range tallies {
-				w[textStart][i], w[textEnd][i] = max(0.1, w[textStart][i]), max(0.1, w[textEnd][i])
-			}
+			w.keepSigns()
 		}
 	}
 	return &w
+}
+
+// keepSigns sees that no mark of order counts against a text, or a long healthy one would gather the limit in the end.
+func (w *table) keepSigns() {
+	for i := range tallies {
+		for _, c := range []clue{commonWord, soundPhrase, knownAccent, knownShape, scriptTurn, sameScript, idiom, clauseEnd, sentenceStart,
+			operator, escape, pairedMark, numberList, opaqueText, indented, likeLine, evenLines} {
+			w[c][i] = min(0, w[c][i])
+		}
+		// At zero no stretch would take these in, and they would never move again.
+		w[textStart][i], w[textEnd][i] = max(0.1, w[textStart][i]), max(0.1, w[textEnd][i])
+	}
 }
 
 func writePoints(t *testing.T, w *table) {

@@ -8,8 +8,10 @@ import (
 // Garbled text comes in a few kinds, and what speaks for one may speak against another. So each clue has points
 // in several tallies, and a stretch is gibberish if it gathers the limit in any of them.
 const (
-	tallies = 5
-	limit   = 100
+	tallies = 7
+	limit   = 1000
+	// leastGibberish is the fewest characters that can be told from a name or a formula.
+	leastGibberish = 24
 )
 
 // A tally finds the stretch with the most points, as Kadane's method finds the largest sum.
@@ -55,7 +57,7 @@ func worstStretch(out *output) (worst stretch, most int) {
 func gibberish(out *output, req *request) []symptom {
 	s, score := worstStretch(out)
 	runes := out.runes[s.start:s.end]
-	if score < limit || count(runes, oneOf("\n")) >= 3 && isGrid(runes) || req.mostlyContains(runes) {
+	if score < limit || len(runes) < leastGibberish || isTable(runes) || req.mostlyContains(runes) {
 		return nil
 	}
 	check, what, asked := "word-salad", "words and scraps form no sentences", req.about(wordListTopic)
@@ -74,6 +76,10 @@ func gibberish(out *output, req *request) []symptom {
 		return nil
 	}
 	return []symptom{{check, fmt.Sprintf("for %d characters, %s", len(runes), what), s.start, s.end}}
+}
+
+func isTable(runes []rune) bool {
+	return len(split(runes, func(r rune) bool { return r != '\n' })) >= 4 && isGrid(runes)
 }
 
 func scriptsIn(runes []rune) int {

@@ -241,8 +241,8 @@ func (r *reader) scriptChange(a atom) {
 	switch {
 	case a.script == noScript, a.script == greek && a.end-a.start == 1: // A Greek letter alone is mathematics.
 	case a.script == r.scripts[0]:
-		r.note(sameScript, a.script != latin && a.kind != signs)
-		r.note(sameSigns, a.kind == signs)
+		r.note(sameScript, a.script != latin && a.script != han)
+		r.note(sameSigns, a.script == han)
 	default:
 		joins := a.kind == signs || before.kind == signs || a.script == hangul
 		if before.isWord() && before.script != a.script {
@@ -285,13 +285,15 @@ func (r *reader) number(a atom) {
 }
 
 func (r *reader) mark(a atom) {
-	const lately = 24
+	const lately, stops = 24, ",.;，。；、"
 	before, fresh := r.last[0], r.since(a.text) > lately
 	r.note(anyMark, true)
 	r.note(markRun, a.end-a.start >= 3)
 	r.note(freshMark, fresh && !a.isMark(".,"))
 	r.note(rareSymbol, fresh && a.text[0] > unicode.MaxASCII && !unicode.IsPunct(r.out.runes[a.start]))
-	r.note(looseMark, a.gap != glued && a.isMark(",.;") && a.end-a.start == 1)
+	r.note(looseMark, a.gap != glued && a.isMark(stops) && a.end-a.start == 1)
+	r.note(brokenClause, a.isMark(stops) && (before.isMark(",;，；、([{") || a.end-a.start > 1 && a.text != "."))
+	r.note(spacedMarks, before.kind == mark && before.gap != glued && (a.gap == space || a.gap == spaces) && !before.isMark("|=") && !a.isMark("|"))
 	if a.gap == glued && before.kind == mark && len(before.text+a.text) == 2 {
 		known := idioms[before.text+a.text]
 		r.note(idiom, known)

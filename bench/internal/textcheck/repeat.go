@@ -185,8 +185,8 @@ func isDataLoop(out *output, c cycle) bool {
 	switch {
 	case c.start <= out.start && (oneLine || c.period <= 4):
 		return n >= 12 && size >= 60
-	case oneLine && c.period <= 8 && !out.inCode(c.start) && isLetter(out.at(c.start-1)) && !all(unit, isRuler) &&
-		!slices.Contains(unit, '0'):
+	case oneLine && c.period <= 16 && !out.inCode(c.start) && !all(unit, isRuler) && !slices.Contains(unit, '0') &&
+		(isLetter(out.at(c.start-1)) || !all(unit, oneOf("123456789,.- "))):
 		return size >= 100
 	case count(unit, isLetter) >= 6 && !endsCleanly(out, c), 2*count(unit, isLetter) > len(unit) && count(unit, isLetter) >= 20:
 		return n >= 10 && size >= 300

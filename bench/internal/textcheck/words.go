@@ -17,13 +17,13 @@ var (
 		não um uma os da em com é ao di che non per della sono gli și să este cu nu pe amb els
 		het een van niet te voor op zijn je och att är för som på med inte av og er til ikke det af að
 		nie się na jest że jak w z od za ali ako nebo jsou pro ve sa ki az és egy nem hogy ja ei että tai kui ir yra
-		bir bu için ile veya yang dan untuk tidak ini dengan dari của và là các không có được một trong eta ez ang ng kaj estas
+		bir bu için ile veya yang dan untuk tidak ini dengan dari anda akan pada atau dapat dalam itu của và là các không có được một trong eta ez ang ng kaj estas
 		и в не на что с по для это как из к или а у то он я от і що з та да се е за је
 		και το να η ο της του την με για δεν από των είναι σε τα
 		في من على أن إلى لا هذا أو عن و در به از که را این است با برای של את לא על עם או זה
 		के है में की को का से और नहीं लिए हैं आहे आणि না এবং করা এই 수 이 및 그 있습니다 또는`)
-	// commonSigns do that job in scripts without spaces.
-	commonSigns = oneOf("的了是在和不有我你这這为為以个個与與之也就可のはをにがでとてしますたるいな")
+	// commonSigns do that job in scripts without spaces. The last two are Thai tone marks.
+	commonSigns = oneOf("的了是在和不有我你这這为為以个個与與之也就可のはをにがでとてしますたるいなっれ่้")
 )
 
 func wordSet(words string) map[string]bool {
