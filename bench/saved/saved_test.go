@@ -7,6 +7,7 @@ import (
 	"io"
 	"math/rand/v2"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
@@ -57,7 +58,18 @@ func pretty(text string) string {
 	return b.String()
 }
 
+func ollama(fields string, done bool) string {
+	return fmt.Sprintf(`{"model":"m:7b","created_at":"2026-01-02T03:04:05Z",%s,"done":%t}`, fields, done)
+}
+
 const (
+	banner  = "Loading model... |\b \b\n\n▄▄ ▄▄\n██ ██\n\nbuild      : b1-abc\nmodel      : m.gguf\n\navailable commands:\n  /exit or Ctrl+C     stop or exit\n\n"
+	speeds  = "\n\n[ Prompt: 12.3 t/s | Generation: 4.5 t/s ]\n\n"
+	loading = "llama_model_loader: loaded meta data\n.........................\nsampler seed: 1\ngenerate: n_ctx = 512, n_batch = 2048\n\n"
+	timings = "llama_perf_context_print:        load time =    14.06 ms\n"
+	// rule is corrupt only where it ends a reply, so it shows that a footer was seen for what it is.
+	rule = "=================================================="
+
 	badBytes = `{"error":{"code":500,"message":"Failed to parse input at pos 0: ?","type":"server_error"}}`
 	tooLong  = `{"error":{"code":400,"message":"the request exceeds the context","type":"exceed_context_size_error"}}`
 )
@@ -116,6 +128,43 @@ var cases = []struct{ name, input, want, wantErr string }{
 	{"joined files", "\ufeff" + native("Hi", "") + "\n\ufeff" + native(run, ""), "f:1=pass f:2=run", ""},
 	{"silent stream, cut", events(`{"index":0,"content":"","stop":false,"tokens_predicted":100}`), "f=empty", ""},
 
+	{"ollama", ollama(`"response":"Paris.","context":[`+strings.Repeat("7,", 400)+`7]`, true), "f=pass", ""},
+	{"ollama thinking", ollama(`"message":{"content":"","thinking":"`+run+`"}`, true), "f=run", ""},
+	{"ollama stream", strings.Repeat(ollama(`"response":"G"`, false)+"\n", 31), "f:1=run", ""},
+	{"two ollama streams", strings.Repeat(ollama(`"response":"Hi"`, false)+"\n"+ollama(`"response":""`, true)+"\n", 2), "f:1=pass f:3=pass", ""},
+	{"ollama silent", ollama(`"response":"","eval_count":300`, true), "f=empty", ""},
+	{"ollama cut", ollama(`"response":"Paris."`, true)[:70], "", "cut short"},
+	{"ollama error", `{"error":"model not found"}`, "", "model not found"},
+	{"ollama loading", ollama(`"response":"","done_reason":"load"`, true), "", "loading"},
+	{"ollama tool call", ollama(`"message":{"tool_calls":[{"function":{"arguments":{"city":"`+run+`"}}}]}`, true), "f=run", ""},
+	{"tool call's arguments", chat(`{"tool_calls":[{"function":{"arguments":"{\"city\":\"` + run + `\"}"}}]}`), "f=run", ""},
+	{"cut arguments", chat(`{"tool_calls":[{"function":{"arguments":"{\"city\":\"` + run + `"}}]}`), "f=run", ""},
+
+	{"unknown JSON", `{"results":[{"out":"` + rule + `","why":""}]}`, "f=run", ""},
+	{"unknown JSON's key", `{"` + rule + `":1}`, "f=run", ""},
+	{"unknown escapes", `{"out":"` + strings.Repeat(`\u4f60\u597d\uff0c`, 2) + `\u4eca\u5929\u7684\u5929\u6c14\u5f88\u597d\u3002"}`, "f=pass", ""},
+	{"unknown stream", strings.Repeat("event: piece\n"+events(`{"type":"piece","delta":{"text":"=="}}`), 20), "f=run", ""},
+	{"column of data", strings.Repeat(`{"level":"info","ok":true}`+"\n", 60), "f=pass", ""},
+	{"JSON among prose", "I got this:\n" + pretty(`{"out":"`+rule+`"}`) + "\nWhy?", "f=run", ""},
+	{"curl session", "me@box:~$ curl localhost -d '{\n\"prompt\": \"Hi\"\n}'\n" + pretty(native("", `,"tokens_predicted":9`)) + "me@box:~$ ", "f=empty", ""},
+	{"coloured JSON", "\x1b[1;39m" + native("", "") + "\x1b[0m\n", "f=empty", ""},
+
+	{"llama-cli", banner + "> Hi\n\nHello." + speeds + "> And?\n\n" + rule + speeds + "> \n\nExiting...\n", "f:12=pass f:18=run", ""},
+	{"quotation in a reply", banner + "> Hi\n\nShe said:\n> Hello." + speeds, "f=pass", ""},
+	{"no answer", banner + "> Hi" + speeds, "f=empty", ""},
+	{"question excuses", banner + "> Print G 40 times\n\n" + run + speeds, "f=pass", ""},
+	{"llama-completion", loading + rule + " [end of text]\n\n\n" + timings, "f=run", ""},
+	{"footer on the same line", loading + rule + timings, "f=run", ""},
+	{"piped question", loading + "> " + rule + "\n> EOF by user\n" + timings, "f=run", ""},
+	{"garbage before a log", rule + "\n" + loading + "Hello.\n" + timings, "f:1=run f:7=pass", ""},
+	{"only a log", loading + timings, "", "no reply"},
+	{"ollama run", "PS C:\\> ollama run m --verbose\n>>> Hi\n" + rule + "\n\ntotal duration:       1.2s\neval rate:  7 tokens/s\n>>> /bye\nPS C:\\> ", "f=run", ""},
+	{"python in a reply", "$ ollama run m\n>>> Add\n```\n>>> 1+1\n2\n```\n\n>>> Send a message (/? for help)\n", "f=pass", ""},
+	{"model's doctest", ">>> import os\n>>> os.sep\n'/'\n", "f=pass", ""},
+	{"model quotes a log", "It means:\n```\n" + timings + "```\n", "f=pass", ""},
+	{"fenced paste", "```\n" + rule + "\n```\n", "f=run", ""},
+	{"unknown footer", "Output: " + run + "\nTook 3 seconds.\n", "f=run", ""},
+
 	{"header", "HTTP/1.1 100 Continue\n\nHTTP/1.1 200 OK\nServer: llama.cpp\n\n" + native(run, ""), "f=run", ""},
 	{"bad bytes", "HTTP/1.1 500 Internal Server Error\n\n" + badBytes, "f=invalid-bytes", ""},
 	{"other error", tooLong, "", "exceeds the context"},
@@ -171,6 +220,38 @@ func TestDamagedInputIsNeverSilent(t *testing.T) {
 		input := a[:r.IntN(len(a)+1)] + b[r.IntN(len(b)+1):]
 		if results, err := Check("f", strings.NewReader(input)); len(results) == 0 && err == nil {
 			t.Fatalf("%q gave nothing", input)
+		}
+	}
+}
+
+// TestNoStringOfUnknownJSONGoesUnread plants garbage at a random place in random JSON.
+func TestNoStringOfUnknownJSONGoesUnread(t *testing.T) {
+	r := rand.New(rand.NewPCG(2, 0))
+	for range 300 {
+		for planted, want := range map[string]string{"The tide is out.": "f=pass", rule: "f=run"} {
+			var v any = planted
+			for range 1 + r.IntN(5) {
+				if v = map[string]any{string(rune('a' + r.IntN(26))): v, "note": "", "size": r.Int()}; r.IntN(2) == 0 {
+					v = []any{nil, v, "A neighbour"}
+				}
+			}
+			data, _ := json.MarshalIndent(v, "", strings.Repeat(" ", r.IntN(3)))
+			if results, err := Check("f", bytes.NewReader(data)); summary(results) != want || err != nil {
+				t.Fatalf("%s gave %+v, %v", data, results, err)
+			}
+		}
+	}
+}
+
+// TestNoLineOfASessionGoesUnread plants garbage between any two lines.
+func TestNoLineOfASessionGoesUnread(t *testing.T) {
+	for _, session := range []string{banner + "> Hi\n\nHello." + speeds + "Exiting...\n", loading + "Hello.\n" + timings + timings, loading + timings} {
+		lines := strings.Split(session, "\n")
+		for i := range lines {
+			input := strings.Join(slices.Insert(slices.Clone(lines), i, run), "\n")
+			if results, _ := Check("f", strings.NewReader(input)); !strings.Contains(summary(results), "=run") {
+				t.Errorf("%q gave %q", input, summary(results))
+			}
 		}
 	}
 }

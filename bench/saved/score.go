@@ -28,8 +28,8 @@ const (
 // Sampling, another model and a person all stray from a model's ten likeliest tokens, but soon come back to them.
 // So an unexpected token adds one to a count, an expected one takes relief off, and tooMany is a finding.
 const (
-	relief  = 2
-	tooMany = 14
+	relief  = 5
+	tooMany = 16
 )
 
 // A surprise follows that count along a text.

@@ -185,6 +185,7 @@ func (o *output) unpaired() []bool {
 		case len(open) > 0 && o.runes[open[len(open)-1]] == rune("([{"[closes]):
 			lone[open[len(open)-1]] = false
 			open = open[:len(open)-1]
+		case len(open) == 0 && o.at(i-1) == ' ' && o.at(i-2) == ' ': // A piece of code may begin within a block.
 		default:
 			lone[i], open = true, open[:max(0, len(open)-1)]
 		}

@@ -29,12 +29,15 @@ const (
 	runawayName               // the twelfth part of a name with underscores, or later
 
 	// Recurrence, by which a text can be compressed.
-	doubled     // the same word or number as the last
-	echo        // an uncommon word that came just before, in other company
-	knownWord   // an uncommon word that came further back
-	knownPair   // these two atoms have come before
-	knownTriple // these three have
-	knownShape  // five atoms of these kinds have, with these marks and gaps
+	doubled      // the same word or number as the last
+	echo         // an uncommon word that came just before, in other company
+	knownWord    // an uncommon word that came further back
+	knownPair    // these two atoms have come before
+	knownTriple  // these three have
+	fewAtoms     // the line's last twelve atoms or more hold five different ones at most
+	fewSequences // under a third of the four-character sequences in its last 64 characters differ
+	cyclingWord  // a word in which four letters come twice
+	knownShape   // five atoms of these kinds have, with these marks and gaps
 
 	// Seams.
 	caseSeam     // a capital glued to a small letter, in running text
@@ -52,6 +55,7 @@ const (
 	// Marks and numbers.
 	anyMark       // a run of one mark or symbol
 	markRun       // of three or more
+	longRun       // of eight or more, of a mark that draws no lines or that is glued to other text
 	freshMark     // one that has not come lately
 	rareSymbol    // such a one beyond ASCII
 	idiom         // glued to another mark as code, prose or formulas have it

@@ -77,6 +77,17 @@ var corruptions = []struct {
 			return pick(r, []string{"", " "}) + letters(r, pick(r, []rune("aaa一一а가กא")), 24)
 		})
 	}},
+	{"word pieces", func(r *rand.Rand) string {
+		return between(r, 50, 120, func(int) string {
+			word := strings.Trim(phrase(r, 1), ",.")
+			piece := word[r.IntN(2)*r.IntN(len(word)):] + pick(r, []string{"", "", "ing", "ed", "ul"})
+			return pick(r, []string{"", " "}) + pick(r, []string{piece, piece, strings.ToUpper(piece[:1]) + piece[1:]})
+		})
+	}},
+	{"fused words", func(r *rand.Rand) string { return strings.ReplaceAll(phrase(r, 45+r.IntN(20)), " ", "") }},
+	{"short soup", func(r *rand.Rand) string {
+		return between(r, 50, 80, func(int) string { return string(rune('!' + r.IntN(40))) })
+	}},
 	{"replacement", func(r *rand.Rand) string {
 		return between(r, 20, 80, func(int) string { return letters(r, 'a', 26) + pick(r, []string{"\xff", "\ufffd", " "}) })
 	}},
@@ -105,6 +116,47 @@ func TestHealthyProsePassesWhereverItIsCut(t *testing.T) {
 	for end := 1; end <= len(prose); end++ {
 		if got := Check("How did people cross the river?", prose[:end]); len(got) > 0 {
 			t.Fatalf("cut at %d: %+v", end, got)
+		}
+	}
+}
+
+// TestHealthyTextPassesAtAnyLength would fail if the clues of sound text added up to anything.
+func TestHealthyTextPassesAtAnyLength(t *testing.T) {
+	r := rand.New(rand.NewPCG(5, 0))
+	for _, sentences := range []string{
+		prose,
+		"Утром паром отходит от пристани. На нём едут в город те, кто торгует молоком. Зимой река замерзает, и все ходят по льду. ",
+		"渡船每天早上从码头出发。卖牛奶的人坐船进城，傍晚再回来。到了冬天，河面结冰，大家就走过去。",
+		"merge会把两个branch合在一起。如果有conflict，就先用diff看一下。改好以后再commit，然后push到remote。",
+		"تغادر العبارة الرصيف في الصباح. يذهب الفلاحون إلى السوق، ثم يعودون في المساء. وفي الشتاء يتجمد النهر. ",
+		"नाव सुबह घाट से निकलती है। किसान उसी से बाज़ार जाते हैं। सर्दियों में नदी जम जाती है। ",
+		"เรือข้ามฟากออกจากท่าตอนเช้า ชาวนานั่งเรือไปตลาดแล้วกลับตอนเย็น ในฤดูฝนน้ำจะขึ้นสูงมาก ",
+		"Lautta lähtee laiturista aikaisin aamulla. Maanviljelijät matkustavat torille myymään maitoa. Talvella joki jäätyy kokonaan. ",
+		"if (userList[i].lastSeen < now - maxAge) {\n    removeUser(userList[i].id);\n}\n",
+		`Then $\frac{a^{2}-1}{a+1} = a-1$, so $x_{n} \le \sqrt{2}$ for all $n$. `,
+	} {
+		// Numbered, so that it is no loop.
+		text := between(r, 300, 300, func(i int) string { return fmt.Sprintf("%d. %s\n", i, sentences) })
+		if s, score := worstStretch(newOutput(text)); score >= limit {
+			t.Errorf("%q gathers %d points in %d characters", sentences, score, s.end-s.start)
+		}
+	}
+}
+
+func TestAtomsCoverTheText(t *testing.T) {
+	r := rand.New(rand.NewPCG(6, 0))
+	parts := []string{" ", "\n", "`", "```", "http://", "a", "B", "7", "f0", "-", "(", "}", "é", "\u0301", "的", "ー", "ก", "\xff", "\u200b"}
+	for range 2000 {
+		out := newOutput(between(r, 0, 40, func(int) string { return pick(r, parts) }))
+		at := out.start
+		for a := range out.atoms() {
+			if a.start < at || a.end <= a.start || !all(out.runes[at:a.start], isBlank) {
+				t.Fatalf("%q: %+v follows %d", out.raw, a, at)
+			}
+			at = a.end
+		}
+		if at != out.end {
+			t.Fatalf("%q: the atoms end at %d", out.raw, at)
 		}
 	}
 }

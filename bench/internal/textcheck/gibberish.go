@@ -8,7 +8,7 @@ import (
 // Garbled text comes in a few kinds, and what speaks for one may speak against another. So each clue has points
 // in several tallies, and a stretch is gibberish if it gathers the limit in any of them.
 const (
-	tallies = 7
+	tallies = 8
 	limit   = 1000
 	// leastGibberish is the fewest characters that can be told from a name or a formula.
 	leastGibberish = 24
@@ -62,7 +62,7 @@ func gibberish(out *output, req *request) []symptom {
 	}
 	check, what, asked := "word-salad", "words and scraps form no sentences", req.about(wordListTopic)
 	switch n := scriptsIn(runes); {
-	case 3*len(gramSet(runes)) < len(runes):
+	case 5*len(gramSet(runes)) < 2*len(runes):
 		// The rules for repetition know how much was asked for.
 		check, what, asked = "loop", "the same few scraps follow one another", req.wantsRepeats()
 	case n >= 3:

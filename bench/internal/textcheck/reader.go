@@ -2,6 +2,7 @@ package textcheck
 
 import (
 	"iter"
+	"slices"
 	"strings"
 	"unicode"
 )
@@ -18,14 +19,16 @@ type reader struct {
 	unpaired []bool
 	found    []clue
 
-	last      [4]atom // the latest first
-	lastValue string  // the latest word or number
+	last      [4]atom  // the latest first
+	lately    []string // the line's last atoms
+	lastValue string   // the latest word or number
 	seen      map[any]int
 	read      int // atoms
 
 	scripts    [2]script // the line's latest, and the other before it
 	lineHeads  [2]shape
 	atomsAbove int // on the line before
+	lineBegan  int
 	lineAtoms  int
 	bare       int // words since a common one
 	clause     int // words since a mark or a line break
@@ -63,6 +66,7 @@ func (r *reader) next(a atom) []clue {
 	r.found = r.found[:0]
 	r.layout(a)
 	r.recurrence(a)
+	r.variety(a)
 	r.grammar(a)
 	switch {
 	case a.isWord():
@@ -136,6 +140,24 @@ func (r *reader) recurrence(a atom) {
 	if a.isAlphanumeric() {
 		r.note(doubled, a.text == r.lastValue && last[0].isAlphanumeric())
 		r.lastValue = a.text
+	}
+}
+
+// variety looks within a line only, since the lines of a table or a listing are alike by design.
+func (r *reader) variety(a atom) {
+	const atoms, characters = 16, 64
+	if a.gap == newLine {
+		r.lately, r.lineBegan = r.lately[:0], a.start
+	}
+	r.lately = append(r.lately[max(0, len(r.lately)-atoms+1):], a.text)
+	if len(r.lately) >= 12 && slices.Contains(r.lately[:len(r.lately)-1], a.text) {
+		r.note(fewAtoms, len(slices.Compact(slices.Sorted(slices.Values(r.lately)))) <= 5)
+	}
+	if a.end-r.lineBegan >= characters && slices.Contains(r.found, knownPair) {
+		r.note(fewSequences, 3*len(gramSet(r.out.runes[a.end-characters:a.end])) < characters)
+	}
+	if letters := r.out.runes[a.start:a.end]; a.kind == lower && len(letters) >= 9 {
+		r.note(cyclingWord, len(gramSet(letters)) <= len(letters)-gramLength)
 	}
 }
 
@@ -289,6 +311,7 @@ func (r *reader) mark(a atom) {
 	before, fresh := r.last[0], r.since(a.text) > lately
 	r.note(anyMark, true)
 	r.note(markRun, a.end-a.start >= 3)
+	r.note(longRun, a.end-a.start >= 8 && (!isRuler(r.out.runes[a.start]) || a.gap == glued && !before.isMark("|+:")))
 	r.note(freshMark, fresh && !a.isMark(".,"))
 	r.note(rareSymbol, fresh && a.text[0] > unicode.MaxASCII && !unicode.IsPunct(r.out.runes[a.start]))
 	r.note(looseMark, a.gap != glued && a.isMark(stops) && a.end-a.start == 1)

@@ -165,7 +165,7 @@ func isPhraseLoop(out *output, req *request, c cycle) bool {
 		// A chorus may be sung several times before the song ends.
 		return n >= 5 && size >= 400 || n >= 5 && size >= 150 && !slices.Contains(out.runes[c.start:c.start+c.period], '\n')
 	}
-	return n >= 4 && size >= 160 || size >= 500
+	return n >= 4 && size >= 160 || size >= 270
 }
 
 // endsCleanly reports whether the text stops where a line or sentence does, rather than being cut off.
