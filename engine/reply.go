@@ -23,6 +23,8 @@ type Reply struct {
 	Tokens []int `json:"tokens"`
 	// Steps holds the odds at each token, if asked for, with the same gaps.
 	Steps []Step `json:"steps,omitempty"`
+	// Forced is the log-probability of the token that a request with Odds forced, which Steps need not list.
+	Forced float64 `json:"-"`
 	// Read is the number of prompt tokens that were really read, and Generated of those made.
 	Read      int `json:"read"`
 	Generated int `json:"generated"`
@@ -91,6 +93,9 @@ func (s *Server) Generate(ctx context.Context, r Request) (Reply, error) {
 	}
 	if !r.Odds && r.Messages == nil {
 		reply.Steps = nil // A dialect may have asked for odds only to learn the tokens.
+	}
+	if len(r.Force) == 0 {
+		reply.Forced = 0
 	}
 	if err == nil {
 		s.warm.Store(true)
@@ -183,6 +188,9 @@ func (r *Reply) addOdds(all []wireOdds) {
 			for _, o := range odds.Top[:min(len(odds.Top), topOdds)] {
 				step.Top = append(step.Top, Odds{o.ID, *o.LogProb})
 			}
+		}
+		if odds.LogProb != nil {
+			r.Forced = *odds.LogProb
 		}
 		r.Steps = append(r.Steps, step)
 	}

@@ -2,7 +2,6 @@ package saved
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -15,8 +14,8 @@ import (
 
 // Score is what a trusted engine made of an output.
 type Score struct {
-	Tokens     int `json:"tokens"`     // how many it gave odds for
-	Unexpected int `json:"unexpected"` // how many of those were not among its ten likeliest
+	Tokens   int     `json:"tokens"`   // how many it gave odds for
+	Surprise float64 `json:"surprise"` // their mean negative log-probability, in nats
 }
 
 const (
@@ -25,36 +24,29 @@ const (
 	maxScored = 16384
 )
 
-// Sampling, another model and a person all stray from a model's ten likeliest tokens, but soon come back to them.
-// So an unexpected token adds one to a count, an expected one takes relief off, and tooMany is a finding.
+// Sampling, another model and a person all surprise a model now and then, and garbage does so without pause.
+// So each token's surprise beyond the usual is added up, and an excess of tooMuch is a finding. All are in nats.
 const (
-	relief  = 5
-	tooMany = 16
+	usual   = 6.0
+	utmost  = 16.0 // so that no one token decides
+	tooMuch = 35.0
 )
 
-// A surprise follows that count along a text.
-type surprise struct {
+// An excess follows that sum along a text.
+type excess struct {
 	Score
-	count, start int
-	before       Score // at start
+	nats          float64
+	start, tokens int // of the stretch that has gathered them
 }
 
-// see takes in the odds at a token, and reports whether the count is now too high.
-func (s *surprise) see(i int, step engine.Step, token int) bool {
-	if len(step.Top) == 0 {
-		return false // The server gives no odds where it would itself write half a character.
+func (e *excess) add(i int, surprise float64) {
+	surprise = min(surprise, utmost)
+	if e.nats == 0 {
+		e.start, e.tokens = i, 0
 	}
-	if s.count == 0 {
-		s.start, s.before = i, s.Score
-	}
-	s.Tokens++
-	if _, listed := check.Gap(step, token); listed {
-		s.count = max(0, s.count-relief)
-	} else {
-		s.count++
-		s.Unexpected++
-	}
-	return s.count >= tooMany
+	e.Tokens++
+	e.Surprise += (surprise - e.Surprise) / float64(e.Tokens)
+	e.nats, e.tokens = max(0, e.nats+surprise-usual), e.tokens+1
 }
 
 // score leads the engine along an output, and adds what comes of it to the result.
@@ -70,41 +62,44 @@ func (t *Trusted) score(ctx context.Context, o output, res *Result) error {
 	if err != nil {
 		return err
 	}
-	s, err := t.follow(ctx, prompt, tokens)
-	if res.Score = &s.Score; err != nil {
+	e, err := t.follow(ctx, prompt, tokens)
+	switch res.Score = &e.Score; {
+	case err != nil:
 		return err
-	} else if s.count < tooMany && 2*s.Tokens < len(tokens)-tooMany {
-		return fmt.Errorf("the engine gave odds for only %d of %d tokens; name a model that knows this script", s.Tokens, len(tokens))
-	} else if s.count < tooMany {
+	case e.nats < tooMuch && 3*e.Tokens < len(tokens)-1:
+		return fmt.Errorf("the engine gave odds for only %d of %d tokens; name a model that knows this script", e.Tokens, len(tokens))
+	case e.nats < tooMuch:
 		return nil
 	}
-	good, err := t.server.Detokenize(ctx, tokens[:s.start])
+	good, err := t.server.Detokenize(ctx, tokens[:e.start])
 	runes := []rune(text)
 	offset := min(utf8.RuneCountInString(good), len(runes))
 	res.Findings = append(res.Findings, Finding{Check: "unlikely-text", Offset: offset, Excerpt: check.Clip(string(runes[offset:])),
-		Detail: fmt.Sprintf("%d of %d tokens are not among the ten that %s finds likeliest",
-			s.Unexpected-s.before.Unexpected, s.Tokens-s.before.Tokens, t.server.Model.Name)})
+		Detail: fmt.Sprintf("%d tokens surprise %s by %.1f nats each, where sound text stays under %.0f",
+			e.tokens, t.server.Model.Name, usual+e.nats/float64(e.tokens), usual)})
 	return err
 }
 
-// follow goes on until the count is too high. A long text is taken in parts, each with what went just before it.
-func (t *Trusted) follow(ctx context.Context, prompt, tokens []int) (s surprise, err error) {
-	part := min(scoringContext, t.server.Record.Ctx)/2 - 1
-	if part < 1 {
-		return s, errors.New("the model's context is too small")
-	}
-	all := slices.Concat(prompt, tokens)
-	// A model with no first token of its own has no odds for the text's.
-	for at := max(1, len(prompt)); at < len(all) && s.count < tooMany && err == nil; at += part {
-		before := all[:at]
-		if at > part {
-			before = slices.Concat(all[:1], all[at-part+1:at])
+// follow goes on until the excess is too much. A text that fills the context goes on from its last half.
+func (t *Trusted) follow(ctx context.Context, prompt, tokens []int) (e excess, err error) {
+	room := min(scoringContext, t.server.Record.Ctx) - 2
+	before := slices.Clone(prompt)
+	for i := 0; i < len(tokens) && e.nats < tooMuch; i++ {
+		if len(before) > room {
+			before = slices.Delete(before, 1, len(before)-room/2)
 		}
-		err = workload.Lead(ctx, t.server, before, all[at:min(at+part, len(all))], func(i int, step engine.Step) bool {
-			return s.see(at+i-len(prompt), step, all[at+i])
-		})
+		// A model with no first token of its own has no odds for the text's.
+		if len(before) > 0 {
+			nats, known, err := workload.Surprise(ctx, t.server, before, tokens[i])
+			if err != nil {
+				return e, err
+			} else if known {
+				e.add(i, nats)
+			}
+		}
+		before = append(slices.Clip(before), tokens[i])
 	}
-	return s, err
+	return e, nil
 }
 
 // prompt returns the tokens that the model would have had before the output.

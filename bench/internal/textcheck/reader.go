@@ -261,7 +261,9 @@ func (r *reader) inName(a atom) bool {
 func (r *reader) scriptChange(a atom) {
 	before := r.last[0]
 	switch {
-	case a.script == noScript, a.script == greek && a.end-a.start == 1: // A Greek letter alone is mathematics.
+	case a.script == noScript: // a rare one
+		r.note(sameScript, before.isWord() && before.script == noScript)
+	case a.script == greek && a.end-a.start == 1: // A Greek letter alone is mathematics.
 	case a.script == r.scripts[0]:
 		r.note(sameScript, a.script != latin && a.script != han)
 		r.note(sameSigns, a.script == han)

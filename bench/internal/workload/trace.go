@@ -70,14 +70,21 @@ func Follow(ctx context.Context, s *instance.Server, request engine.Request, tok
 	return departure, err
 }
 
-// Lead takes an engine along tokens that follow a prompt, and shows see its odds at each, until that returns true.
-func Lead(ctx context.Context, s *instance.Server, prompt, tokens []int, see func(int, engine.Step) bool) error {
-	t := &tracer{Server: s}
-	_, err := t.force(ctx, prompt, tokens, engine.Reply{}, see)
-	if err == nil && t.spoilt != nil {
-		return errors.New("the engine's probabilities are not numbers")
+// Surprise returns how unlikely an engine finds a token after others, in nats. That is unknown if the token is half a character.
+func Surprise(ctx context.Context, s *instance.Server, before []int, token int) (nats float64, known bool, err error) {
+	x := nextToken(before)
+	x.Request.Force = []int{token}
+	if err := s.Ask(ctx, x); err != nil {
+		return 0, false, err
+	} else if x.Reply.NaN {
+		return 0, false, errors.New("the engine's probabilities are not numbers")
 	}
-	return err
+	return -x.Reply.Forced, len(x.Reply.Steps) == 1 && x.Reply.Steps[0].Token == token, nil
+}
+
+// nextToken asks for the odds after tokens, most of which the engine has read already.
+func nextToken(tokens []int) *check.Exchange {
+	return &check.Exchange{Name: "traced", Request: engine.Request{Tokens: tokens, Generate: 1, Cache: true, Odds: true}, Length: len(tokens)}
 }
 
 // A tracer leads an engine along given tokens, and takes its odds on the way.
@@ -131,7 +138,7 @@ func (t *tracer) force(ctx context.Context, prompt, want []int, free engine.Repl
 
 // next returns the odds after the tokens, of which the last few are fresh. They are unknown if the likeliest token is half a character.
 func (t *tracer) next(ctx context.Context, tokens []int, fresh int) (engine.Step, error) {
-	x := &check.Exchange{Name: "traced", Request: engine.Request{Tokens: tokens, Generate: 1, Cache: true, Odds: true}, Length: len(tokens)}
+	x := nextToken(tokens)
 	if err := t.Ask(ctx, x); err != nil {
 		return engine.Step{}, err
 	}

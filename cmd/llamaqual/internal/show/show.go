@@ -55,7 +55,7 @@ func Checked(w io.Writer, checked []saved.Result, jsonLines bool) error {
 			continue
 		}
 		if r.Score != nil && len(r.Findings) == 0 {
-			p.line("%s: %s (%d of %d tokens were unexpected)", r.ID, r.Verdict, r.Score.Unexpected, r.Score.Tokens)
+			p.line("%s: %s (%d tokens, with a mean surprise of %.1f nats)", r.ID, r.Verdict, r.Score.Tokens, r.Score.Surprise)
 			continue
 		}
 		p.line("%s: %s", r.ID, r.Verdict)
