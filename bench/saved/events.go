@@ -1,6 +1,7 @@
 package saved
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
@@ -11,6 +12,7 @@ func readEvents(body string, firstLine int) []output {
 	var outputs []output
 	s := stream{events: true}
 	known := false
+	var unknown []json.RawMessage
 	for i, line := range strings.Split(body, "\n") {
 		field, data, _ := strings.Cut(strings.TrimSpace(line), ":")
 		switch data = strings.TrimSpace(data); {
@@ -30,6 +32,8 @@ func readEvents(body string, firstLine int) []output {
 		case v.isReply() || known && v.has("choices"):
 			known = true
 			outputs = append(outputs, s.add(v)...)
+		default:
+			unknown = append(unknown, v.raw)
 		}
 	}
 	if !known {
@@ -41,5 +45,5 @@ func readEvents(body string, firstLine int) []output {
 	if len(outputs) == 1 {
 		outputs[0].place = ""
 	}
-	return outputs
+	return withAsides(outputs, stringsOf(unknown)...)
 }

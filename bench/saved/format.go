@@ -68,11 +68,8 @@ func readCurlSession(text string) []output {
 		if len(outputs) > 1 {
 			outputs[i].place = fmt.Sprintf("[%d]%s", i, outputs[i].place)
 		}
-		if i == 0 {
-			outputs[0].asides = slices.Concat(outputs[0].asides, stringsOf(unknown), []aside{{"the commands", eventFields.ReplaceAllString(others, "")}})
-		}
 	}
-	return outputs
+	return withAsides(outputs, append(stringsOf(unknown), aside{"the commands", eventFields.ReplaceAllString(others, "")})...)
 }
 
 func readStructured(body string, firstLine int) []output {
@@ -88,8 +85,10 @@ func readStructured(body string, firstLine int) []output {
 		if lines := splitLines(body, firstLine); isJSONLines(lines) {
 			return readValues(lines)
 		} else if n := len(lines); n > 0 && lines[n-1].isReply() {
-			// What comes before a closing reply is the client's own, such as curl's progress.
-			return readValues(slices.DeleteFunc(lines, func(v value) bool { return !v.isReply() }))
+			// What comes before a closing reply is likely the client's own, such as curl's progress.
+			_, others := findJSON(body)
+			replies := slices.DeleteFunc(lines, func(v value) bool { return !v.isReply() })
+			return withAsides(readValues(replies), aside{"the text before the reply", others})
 		}
 		if !slices.ContainsFunc(values, value.known) && !startsAsInput(rest) {
 			return nil

@@ -77,6 +77,9 @@ func (e *serverError) UnmarshalJSON(data []byte) error {
 var badOutput = regexp.MustCompile(`type_error\.316|Failed to parse input at pos|does not match the expected .*format|` +
 	`Unexpected empty grammar stack`)
 
+// errorForm is Ollama's bare string, or the others' object.
+var errorForm = regexp.MustCompile(`^"[^"]|"type"\s*:\s*"\w+_error"`)
+
 // isReply goes by fields that only a server writes, so that a model's own JSON stays text.
 func (v value) isReply() bool {
 	if v.has("choices") {
@@ -87,5 +90,5 @@ func (v value) isReply() bool {
 	}
 	return v.has("content") && v.has("tokens_predicted", "id_slot", "generation_settings", "timings", "stop", "tokens") ||
 		v.has("done") && v.has("response", "message") && v.has("model", "created_at", "done_reason", "eval_count") ||
-		len(v.fields) == 1 && v.has("error") && string(v.fields["error"]) != "null"
+		len(v.fields) == 1 && errorForm.Match(v.fields["error"])
 }

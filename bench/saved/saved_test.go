@@ -147,6 +147,9 @@ var cases = []struct{ name, input, want, wantErr string }{
 	{"column of data", strings.Repeat(`{"level":"info","ok":true}`+"\n", 60), "f=pass", ""},
 	{"JSON among prose", "I got this:\n" + pretty(`{"out":"`+rule+`"}`) + "\nWhy?", "f=run", ""},
 	{"curl session", "me@box:~$ curl localhost -d '{\n\"prompt\": \"Hi\"\n}'\n" + pretty(native("", `,"tokens_predicted":9`)) + "me@box:~$ ", "f=empty", ""},
+	{"unknown event", events(nativeChunk(0, "Hi", true), `{"note":"`+rule+`"}`), "f=run", ""},
+	{"garbage before a reply", "It\nsaid\n" + run + "\n" + native("Hi", ""), "f:4=run", ""},
+	{"model's error field", `{"error":false}`, "f=pass", ""},
 	{"coloured JSON", "\x1b[1;39m" + native("", "") + "\x1b[0m\n", "f=empty", ""},
 
 	{"llama-cli", banner + "> Hi\n\nHello." + speeds + "> And?\n\n" + rule + speeds + "> \n\nExiting...\n", "f:12=pass f:18=run", ""},

@@ -13,6 +13,14 @@ import (
 // It is judged like any other, except that it may be empty.
 type aside struct{ where, text string }
 
+// withAsides has the first of some outputs answer for what came with them all.
+func withAsides(outputs []output, asides ...aside) []output {
+	if len(outputs) > 0 {
+		outputs[0].asides = append(outputs[0].asides, asides...)
+	}
+	return outputs
+}
+
 // plainOutput takes text as a model's own. Any JSON in it is opened, since escapes and envelopes would hide what its strings hold.
 func plainOutput(text string) output {
 	values, others := findJSON(text)

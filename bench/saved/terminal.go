@@ -65,8 +65,7 @@ func readTerminal(text string, firstLine int) []output {
 		// It may be a model that talks to itself, and goes round.
 		s.asides = append(s.asides, aside{"the text as a whole", whole.content})
 	}
-	s.replies[0].asides = append(s.replies[0].asides, s.asides...)
-	return s.replies
+	return withAsides(s.replies, s.asides...)
 }
 
 // isSession looks outside code blocks, where a model may well quote a log.
