@@ -3,6 +3,7 @@
 package saved
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -55,6 +56,9 @@ func checkWith(name string, r io.Reader, score scorer) ([]Result, error) {
 	data, _, err = transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), data)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	if !bytes.ContainsRune(data, '\n') {
+		data = bytes.ReplaceAll(data, []byte("\r"), []byte("\n"))
 	}
 	// Files that were joined each bring their own byte order mark.
 	text := strings.TrimLeft(strings.ReplaceAll(unixLines(string(data)), "\n\ufeff", "\n"), "\ufeff")

@@ -154,6 +154,7 @@ var cases = []struct{ name, input, want, wantErr string }{
 
 	{"llama-cli", banner + "> Hi\n\nHello." + speeds + "> And?\n\n" + rule + speeds + "> \n\nExiting...\n", "f:12=pass f:18=run", ""},
 	{"quotation in a reply", banner + "> Hi\n\nShe said:\n> Hello." + speeds, "f=pass", ""},
+	{"padded lines", strings.ReplaceAll(banner+"> Hi\n\nHello."+speeds+"Exiting...\n", "\n", "  \n"), "f=pass", ""},
 	{"no answer", banner + "> Hi" + speeds, "f=empty", ""},
 	{"question excuses", banner + "> Print G 40 times\n\n" + run + speeds, "f=pass", ""},
 	{"llama-completion", loading + rule + " [end of text]\n\n\n" + timings, "f=run", ""},
@@ -199,7 +200,7 @@ func TestHowAFileIsSavedChangesNothing(t *testing.T) {
 	for _, c := range cases {
 		want, _ := Check("f", strings.NewReader(c.input))
 		windows := strings.ReplaceAll(c.input, "\n", "\r\n")
-		variants := []string{windows, "\ufeff" + windows}
+		variants := []string{windows, "\ufeff" + windows, strings.ReplaceAll(c.input, "\n", "\r")}
 		for _, order := range []unicode.Endianness{unicode.LittleEndian, unicode.BigEndian} {
 			wide, err := unicode.UTF16(order, unicode.IgnoreBOM).NewEncoder().String("\ufeff" + windows)
 			if err != nil {

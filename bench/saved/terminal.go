@@ -104,19 +104,20 @@ type session struct {
 }
 
 func (s *session) read(line string, number int) {
-	inReply := s.quoting || s.footed && s.asked
+	// A terminal may pad its lines.
+	bare, inReply := strings.TrimRight(line, " \t"), s.quoting || s.footed && s.asked
 	switch prompt := chatPrompt.FindString(line); {
 	case footer.MatchString(line):
 		s.answerIsDue()
 		s.close(true)
-	case header.MatchString(line):
+	case header.MatchString(bare):
 		s.close(false)
 		s.due = true
-	case logLine.MatchString(line), s.certain && !s.asked && furniture.MatchString(line):
+	case logLine.MatchString(line), s.certain && !s.asked && furniture.MatchString(bare):
 		if len(s.lines) > 0 || s.start == 0 && !s.asked {
 			s.close(false)
 		}
-	case thinkingMark.MatchString(line), len(s.lines) == 0 && strings.TrimSpace(line) == "":
+	case thinkingMark.MatchString(bare), len(s.lines) == 0 && bare == "":
 	case !inReply && prompt != "" && s.ollama == strings.HasPrefix(prompt, ">>>"):
 		s.ask(strings.TrimSpace(line[len(prompt):]), number)
 	case !inReply && shellPrompt.MatchString(line):

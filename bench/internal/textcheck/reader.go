@@ -165,22 +165,36 @@ func isCommon(a atom) bool {
 	return functionWords[a.text] || commonWords[a.text] || a.kind == signs && strings.ContainsFunc(a.text, commonSigns)
 }
 
-func (r *reader) grammar(a atom) {
-	before := r.last[0]
-	// A part of a fused word is no word, and a small letter in a formula is no article.
-	alone := a.isWord() && (a.kind == signs || (a.gap != glued || before.kind == mark) && !isAlphanumeric(r.out.at(a.end)))
-	english := alone && functionWords[a.text] && (len(a.text) > 1 || a.gap != glued && r.out.at(a.end) == ' ')
-	if r.functional > 0 {
-		closing := a.isMark(",.;:!?)")
-		broken := determiners[before.text] && (closing || links[a.text] || determiners[a.text]) || before.text == "a" && (determiners[a.text] || a.text == "of") ||
-			links[before.text] && (a.text == before.text || a.text == "of" || closing && (before.text == "of" || before.text == "and"))
+// breaksPhrase reports whether English grammar forbids an atom after a function word.
+func breaksPhrase(word string, a atom) bool {
+	closing := a.isMark(",.;:!?)")
+	switch {
+	case determiners[word]:
+		return closing || links[a.text] || determiners[a.text]
+	case links[word]:
+		return a.text == word || a.text == "of" || closing && (word == "of" || word == "and")
+	}
+	return word == "a" && (determiners[a.text] || a.text == "of")
+}
+
+func (r *reader) phrasing(a atom, english bool) {
+	if before := r.last[0].text; r.functional > 0 {
+		broken := breaksPhrase(before, a)
 		r.note(brokenPhrase, broken)
-		r.note(soundPhrase, !broken && a.gap == space && a.isWord() && (!english || links[before.text] && determiners[a.text]))
+		r.note(soundPhrase, !broken && a.gap == space && a.isWord() && (!english || links[before] && determiners[a.text]))
 	}
 	if r.functional++; !english {
 		r.functional = 0
 	}
 	r.note(functionRun, r.functional >= 4)
+}
+
+func (r *reader) grammar(a atom) {
+	before := r.last[0]
+	// A part of a fused word is no word, and a small letter in a formula is no article.
+	alone := a.isWord() && (a.kind == signs || (a.gap != glued || before.kind == mark) && !isAlphanumeric(r.out.at(a.end)))
+	english := alone && functionWords[a.text] && (len(a.text) > 1 || a.gap != glued && r.out.at(a.end) == ' ')
+	r.phrasing(a, english)
 	if !a.isWord() {
 		if a.kind == mark && (a.gap != glued || !isLetter(r.out.at(a.end)) || a.text[0] > unicode.MaxASCII) {
 			r.clause = 0
