@@ -2,6 +2,7 @@ package workload
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/llamaqual/llamaqual/bench/internal/check"
@@ -69,6 +70,23 @@ func Follow(ctx context.Context, s *instance.Server, request engine.Request, tok
 	return departure, err
 }
 
+// Surprise returns how unlikely an engine finds a token after others, in nats. That is unknown if the token is half a character.
+func Surprise(ctx context.Context, s *instance.Server, before []int, token int) (nats float64, known bool, err error) {
+	x := nextToken(before)
+	x.Request.Force = []int{token}
+	if err := s.Ask(ctx, x); err != nil {
+		return 0, false, err
+	} else if x.Reply.NaN {
+		return 0, false, errors.New("the engine's probabilities are not numbers")
+	}
+	return -x.Reply.Forced, len(x.Reply.Steps) == 1 && x.Reply.Steps[0].Token == token, nil
+}
+
+// nextToken asks for the odds after tokens, most of which the engine has read already.
+func nextToken(tokens []int) *check.Exchange {
+	return &check.Exchange{Name: "traced", Request: engine.Request{Tokens: tokens, Generate: 1, Cache: true, Odds: true}, Length: len(tokens)}
+}
+
 // A tracer leads an engine along given tokens, and takes its odds on the way.
 type tracer struct {
 	*instance.Server
@@ -120,7 +138,7 @@ func (t *tracer) force(ctx context.Context, prompt, want []int, free engine.Repl
 
 // next returns the odds after the tokens, of which the last few are fresh. They are unknown if the likeliest token is half a character.
 func (t *tracer) next(ctx context.Context, tokens []int, fresh int) (engine.Step, error) {
-	x := &check.Exchange{Name: "traced", Request: engine.Request{Tokens: tokens, Generate: 1, Cache: true, Odds: true}, Length: len(tokens)}
+	x := nextToken(tokens)
 	if err := t.Ask(ctx, x); err != nil {
 		return engine.Step{}, err
 	}

@@ -54,6 +54,10 @@ func Checked(w io.Writer, checked []saved.Result, jsonLines bool) error {
 			}
 			continue
 		}
+		if r.Score != nil && len(r.Findings) == 0 {
+			p.line("%s: %s (%d tokens, with a mean surprise of %.1f nats)", r.ID, r.Verdict, r.Score.Tokens, r.Score.Surprise)
+			continue
+		}
 		p.line("%s: %s", r.ID, r.Verdict)
 		for _, f := range r.Findings {
 			if p.line("  %s, from character %d: %s", f.Check, f.Offset+1, f.Detail); f.Excerpt != "" {
