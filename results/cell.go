@@ -62,7 +62,27 @@ type Cell struct {
 	BaselineRan bool `json:"baseline_ran,omitempty"`
 	// Pending is set while the cell has not run, or waits for the reference or a retest.
 	Pending bool `json:"pending,omitempty"`
+	// Source is nil unless the cell was imported.
+	Source *Source `json:"source,omitempty"`
 }
+
+// A Source says where an imported cell was read.
+type Source struct {
+	File string `json:"file"`
+	// Test holds the words of the file's name that stand for its tests, such as "longctx".
+	Test string `json:"test,omitempty"`
+	// Part names the table, in a file that has the same tests more than once.
+	Part string `json:"part,omitempty"`
+	// Version is the engine's, where the files of one build give several.
+	Version string `json:"version,omitempty"`
+	// Request marks a server's timing of a request, whose reply was as long as the model chose.
+	Request bool `json:"request,omitempty"`
+	// Open marks the last row of a log that stops without llama-bench's closing line.
+	Open bool `json:"open,omitempty"`
+}
+
+// Testless reports whether an imported cell stands for a log's failure, which does not say what test it was in.
+func (c *Cell) Testless() bool { return c.Source != nil && c.Prompt+c.Gen == 0 }
 
 // Numeric compares a cell's log-probabilities with the reference's, in nats.
 type Numeric struct {

@@ -15,6 +15,8 @@ type Run struct {
 	Cells   []Cell  `json:"cells"`
 	// Dir is the folder that Open read the run from.
 	Dir string `json:"-"`
+	// Bandwidth, in bytes a second, is the user's figure for the memory that held the weights. Zero leaves it to the GPU's name.
+	Bandwidth float64 `json:"-"`
 }
 
 // A Manifest says what a run set out to do, and on what.
@@ -26,6 +28,8 @@ type Manifest struct {
 	Finished time.Time `json:"finished,omitzero"`
 	// Imported marks a run that was read from a llama-bench file.
 	Imported bool `json:"imported,omitempty"`
+	// Logs is the number of files that an imported run was gathered from, and 0 for a file that was read alone.
+	Logs int `json:"logs,omitempty"`
 	// Host is the machine's name.
 	Host string `json:"host,omitempty"`
 	// Shard is nil for a run of a whole plan.
@@ -76,10 +80,15 @@ type Model struct {
 	Path    string `json:"path,omitempty"`
 	SHA256  string `json:"sha256,omitempty"`
 	Builtin bool   `json:"builtin,omitempty"`
+	// Label and QuantLabel are what people call an imported model, where the name of its file or log tells.
+	Label      string `json:"label,omitempty"`
+	QuantLabel string `json:"quant_label,omitempty"`
 	// Type describes it as llama-bench does: "llama 8B Q4_K - Medium".
 	Type   string `json:"type,omitempty"`
 	Bytes  int64  `json:"bytes,omitempty"`
 	Params int64  `json:"params,omitempty"`
+	// TokenBytes are the weights that are read to generate a token, and 0 if that is unknown.
+	TokenBytes int64 `json:"token_bytes,omitempty"`
 	// Layers counts the output layer too, as -ngl does.
 	Layers int `json:"layers,omitempty"`
 	// WeightTypes are the tensor types of its matrices: most quants are mixtures.

@@ -15,14 +15,14 @@ import (
 	"github.com/llamaqual/llamaqual/results/llamabench"
 )
 
-// load reads a stored run, its JSON report or a llama-bench file.
-func (c console) load(path string) (*results.Run, error) {
+// loadOne reads a stored run, its JSON report or a llama-bench file.
+func (c console) loadOne(path string) (*results.Run, error) {
 	if path == "-" {
 		return readResults("stdin", c.in)
 	}
 	info, err := os.Stat(path)
 	if err != nil {
-		return nil, fmt.Errorf("%w; give a run's folder, or a file of llama-bench's", err)
+		return nil, fmt.Errorf("%w; give a run's folder, or a file or folder of llama-bench's", err)
 	} else if info.IsDir() {
 		return results.Open(path)
 	}
@@ -41,10 +41,29 @@ func (c console) load(path string) (*results.Run, error) {
 var reportStart = regexp.MustCompile(`^\s*\{\s*"format"\s*:`)
 
 func readResults(name string, r io.Reader) (*results.Run, error) {
-	text := bufio.NewReader(transform.NewReader(r, unicode.BOMOverride(unicode.UTF8.NewDecoder())))
-	// An error shows again when the text is read.
-	if start, _ := text.Peek(256); reportStart.Match(start) {
+	text, isReport := peek(r)
+	if isReport {
 		return results.ReadReport(name, text)
 	}
 	return llamabench.Read(name, text)
+}
+
+func peek(r io.Reader) (text io.Reader, isReport bool) {
+	buffered := bufio.NewReader(transform.NewReader(r, unicode.BOMOverride(unicode.UTF8.NewDecoder())))
+	start, _ := buffered.Peek(256) // An error shows again when the text is read.
+	return buffered, reportStart.Match(start)
+}
+
+// isLog reports whether path is a plain file other than a run's JSON report.
+func isLog(path string) bool {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+		return false
+	}
+	f, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer f.Close()
+	_, isReport := peek(f)
+	return !isReport
 }

@@ -3,19 +3,20 @@ package main
 import "github.com/llamaqual/llamaqual/results/report"
 
 type reportCmd struct {
-	Source string `arg:"" name:"run" help:"A run's folder, its JSON report, or a file of llama-bench's; - is standard input."`
-	Format string `default:"table" help:"One of ${formats}."`
+	Sources []string `arg:"" name:"run" help:"A run's folder or its JSON report; or llama-bench's files and folders of them, each with NAME= if you like. - is standard input."`
+	Format  string   `default:"table" help:"One of ${formats}."`
+	sourceFlags
 }
 
 func (reportCmd) Help() string {
-	return examples("llamaqual report runs/tonight", "llamaqual report runs/tonight --format html > tonight.html", "llamaqual report llama-bench.json --format md")
+	return examples("llamaqual report runs/tonight", "llamaqual report runs/tonight --format html > tonight.html", "llamaqual report llama-bench.json --format md", "llamaqual report logs/")
 }
 
 func (r *reportCmd) Run(c console) error {
 	if err := checkFormat(&r.Format, report.Formats()...); err != nil {
 		return err
 	}
-	run, err := c.load(r.Source)
+	run, err := r.loadAsOne(c, r.Sources)
 	if err != nil {
 		return err
 	}

@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/llamaqual/llamaqual/results"
+	"github.com/llamaqual/llamaqual/results/internal/bandwidth"
 )
 
 // arrange gives each point its column and its rows.
@@ -53,12 +55,37 @@ func (c *Comparison) dropNames(points []*point) {
 	}
 }
 
+var baseWord = regexp.MustCompile(`(?i)(?:^|[^\pL])(?:before|old|base|baseline|master|main|upstream|release|stable)(?:$|[^\pL])`)
+
+// chooseBaseline puts the named column first.
+func (c *Comparison) chooseBaseline(name string, points []*point) error {
+	if name == "" {
+		return nil
+	}
+	var labels []string
+	for _, col := range c.Columns {
+		labels = append(labels, col.Label)
+	}
+	at := slices.Index(labels, name)
+	if at < 0 {
+		return fmt.Errorf("no column is called %q; the baseline can be one of %s", name, strings.Join(labels, ", "))
+	}
+	c.swapWithFirst(at, points)
+	return nil
+}
+
 func (c *Comparison) addColumns(points []*point) error {
 	label := func(p *point) string { return cmp.Or(p.axes[c.By], "default") }
 	var labels []string
 	first := points[0].run
 	if i := slices.IndexFunc(points, func(p *point) bool { return p.run == first && p.cell.Build == first.Baseline }); i >= 0 && c.By == axisBuild {
 		labels = append(labels, label(points[i]))
+	}
+	if c.By == axisBuild && first.Imported && !slices.ContainsFunc(points, func(p *point) bool { return p.run != first }) {
+		// Files and tables come in any order: after.md sorts before before.md.
+		if i := slices.IndexFunc(points, func(p *point) bool { return baseWord.MatchString(label(p)) }); i >= 0 && (first.Logs > 0 || points[i].part() != "") {
+			labels = append(labels, label(points[i]))
+		}
 	}
 	for _, p := range points {
 		if !slices.Contains(labels, label(p)) {
@@ -119,6 +146,9 @@ func (c *Comparison) addRows(group []*point) {
 				row.Fields = maps.Clone(p.axes)
 				row.Entries[i] = &Entry{ID: p.cell.ID, Verdict: p.cell.Verdict, Speed: p.speed(metric), Notes: p.cell.Notes, point: p,
 					Detail: results.Worst(p.cell.Findings).Detail, NotRun: p.cell.Pending && p.cell.Verdict == results.Error}
+				if metric == "tg" && p.speed(metric) != nil {
+					row.Entries[i].Bandwidth = bandwidth.Share(p.run, p.cell)
+				}
 			}
 		}
 		delete(row.Fields, c.By)

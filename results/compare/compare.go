@@ -28,6 +28,8 @@ type Options struct {
 	By string
 	// Slower is the loss of speed that counts as a regression. Zero means 0.05.
 	Slower float64
+	// Baseline, if set, is the label of the column to put first.
+	Baseline string
 }
 
 // A Comparison holds each column against the first.
@@ -49,6 +51,9 @@ type Comparison struct {
 	// Unfinished is set if some cell had not run when its run ended.
 	Unfinished bool `json:"unfinished,omitempty"`
 
+	// Notes say what was passed over in reading the inputs.
+	Notes []string `json:"notes,omitempty"`
+
 	// betweenRuns is set where builds form the columns only because those of several runs would not pair.
 	betweenRuns bool
 }
@@ -58,11 +63,16 @@ type Column struct {
 	Label string `json:"label"`
 	// Geomean is the geometric mean of the column's ratios, and nil if it has none.
 	Geomean *float64 `json:"geomean,omitempty"`
+	// Name is what people call a column's model or quant, where that is not its label.
+	Name string `json:"name,omitempty"`
+	Standing
 }
 
 // A Row is one speed of one cell in every column.
 type Row struct {
 	Fields map[string]string `json:"fields"`
+	// Labels has what people call the model and the quant, where that is not their field.
+	Labels map[string]string `json:"labels,omitempty"`
 	// Metric is "pp", "tg" or "pg", and empty if no column has a speed.
 	Metric string `json:"metric"`
 	// Entries has nil for a column that lacks the cell.
@@ -83,9 +93,21 @@ type Entry struct {
 	// TurnedBad marks a verdict that is worse than the first column's.
 	TurnedBad bool     `json:"turned_bad,omitempty"`
 	Notes     []string `json:"notes,omitempty"`
+	// Best marks the highest speed of a row that several columns have, and those that tie with it.
+	Best bool `json:"best,omitempty"`
+	// Bandwidth is the share of the memory's bandwidth that generating at this speed takes, and 0 if that is unknown.
+	Bandwidth float64 `json:"bandwidth,omitempty"`
+	// Tuning has the batch sizes in which the entry differs from others in its row.
+	Tuning map[string]string `json:"tuning,omitempty"`
 
 	point *point
 }
+
+// Cell returns the cell that the entry was taken from.
+func (e *Entry) Cell() *results.Cell { return e.point.cell }
+
+// Failed reports whether the entry ran, and has no speed for its verdict's sake.
+func (e *Entry) Failed() bool { return e != nil && !e.NotRun && !e.point.cell.SpeedCounts() }
 
 // A Change is a speed over the first column's. The true ratio lies within Low and High.
 type Change struct {
@@ -110,12 +132,7 @@ func (e *Entry) Regressed() bool {
 
 // Regressed reports whether any entry did.
 func (c *Comparison) Regressed() bool {
-	for _, pair := range c.pairs() {
-		if pair.entry.Regressed() {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(c.Rows, func(r Row) bool { return slices.ContainsFunc(r.Entries, (*Entry).Regressed) })
 }
 
 // Paired reports whether every column shares a judged cell with the first. If
@@ -127,7 +144,7 @@ func (c *Comparison) Paired() bool {
 func (c *Comparison) everyColumnHas(match func(pair) bool) bool {
 	found := map[int]bool{}
 	for _, pair := range c.pairs() {
-		if !pair.entry.point.probe && match(pair) {
+		if !pair.entry.point.probe && !pair.entry.point.testless && match(pair) {
 			found[pair.column] = true
 		}
 	}
@@ -180,10 +197,20 @@ func Runs(inputs []Input, opts Options) (*Comparison, error) {
 	if c.By == axisHost {
 		c.findOdd(points)
 	}
+	if err := c.chooseBaseline(opts.Baseline, points); err != nil {
+		return nil, err
+	}
 	c.judge()
+	c.rank()
+	c.label(points)
 	c.diffStacks(points)
 	c.noteCommon(points)
 	c.explainOdd()
+	for _, in := range inputs {
+		if in.Run.Imported {
+			c.Notes = append(c.Notes, in.Run.Notes...)
+		}
+	}
 	return c, nil
 }
 

@@ -15,7 +15,7 @@ import (
 
 // testPoints places a run as llama-bench would see it, since its files hold
 // no cell keys: test by test, with only the settings that are not defaults.
-func testPoints(run *results.Run, models *catalog) []*point {
+func testPoints(run *results.Run, models *catalog, by string) []*point {
 	known := models.add(run)
 	var points []*point
 	for _, row := range llamabench.Rows(run) {
@@ -35,7 +35,17 @@ func testPoints(run *results.Run, models *catalog) []*point {
 		if _, asked := c.Settings[axisNGL]; asked {
 			p.axes[axisNGL] = strconv.Itoa(c.NGL)
 		}
-		p.setTest(row.Depth, row.Prompt, row.Gen)
+		// Logs have no keys to keep, and Q4_K_XL must not share a column with Q4_K_M.
+		if run.Logs > 0 && (by == axisModel || by == axisQuant) && p.model != nil && p.model.label != "" {
+			p.axes[axisModel], p.axes[axisQuant] = p.model.label, cmp.Or(p.model.quantLabel, p.model.quant)
+		}
+		if p.testless = c.Testless(); !p.testless {
+			p.setTest(row.Depth, row.Prompt, row.Gen)
+		}
+		if p.source().Request && metric == "tg" {
+			p.axes[axisGen] = "" // No two replies are of one length, and it hardly moves the speed.
+			delete(p.axes, axisRepeat)
+		}
 		points = append(points, p)
 	}
 	return points
@@ -46,31 +56,45 @@ type knownModel struct {
 	name, quant string
 	layers      int
 	bytes       int64
-	aliases     [3]string
+	aliases     aliases
+	// label is empty if the inputs do not agree on one.
+	label, quantLabel string
 }
 
 // A catalog matches models across inputs. Markdown has no file names, and a
 // model's type and parameter count have both changed over the years, so any
-// of three descriptions will do, the surest first.
+// of four descriptions will do, the surest first.
 type catalog []*knownModel
 
-func aliases(m results.Model) [3]string {
-	var a [3]string
+type aliases [4]string
+
+const (
+	byFile = iota
+	byLabel
+	byParams
+	bySize
+)
+
+func aliasesOf(m results.Model) aliases {
+	var a aliases
+	if m.Label != "" {
+		a[byLabel] = strings.ToLower(m.Label + " " + m.QuantLabel)
+	}
 	words := strings.Fields(strings.ToLower(m.Type))
 	if len(words) == 0 {
 		return a
 	}
 	kind := words[0] + " " + strings.ToUpper(m.Quant) + " "
 	if m.Params >= 1e9 {
-		a[1] = kind + fmt.Sprintf("%.2f B", float64(m.Params)/1e9)
+		a[byParams] = kind + fmt.Sprintf("%.2f B", float64(m.Params)/1e9)
 	} else if m.Params > 0 {
-		a[1] = kind + fmt.Sprintf("%.2f M", float64(m.Params)/1e6)
+		a[byParams] = kind + fmt.Sprintf("%.2f M", float64(m.Params)/1e6)
 	}
 	if m.Path != "" {
-		a[0] = fmt.Sprint(path.Base(strings.ReplaceAll(m.Path, `\`, "/")), " ", m.Params/1e7)
+		a[byFile] = fmt.Sprint(path.Base(strings.ReplaceAll(m.Path, `\`, "/")), " ", m.Params/1e7)
 	}
 	if i := slices.IndexFunc(words[1:], func(w string) bool { return w[0] >= '0' && w[0] <= '9' }); i >= 0 {
-		a[2] = kind + words[1+i]
+		a[bySize] = kind + words[1+i]
 	}
 	return a
 }
@@ -78,9 +102,9 @@ func aliases(m results.Model) [3]string {
 // add returns what the run's models are known as, by their name and quant.
 func (c *catalog) add(run *results.Run) map[[2]string]*knownModel {
 	found, taken := map[[2]string]*knownModel{}, map[*knownModel]bool{}
-	for level := range 3 {
+	for level := range len(aliases{}) {
 		for _, m := range run.Models {
-			alias, id := aliases(m)[level], [2]string{m.Name, m.Quant}
+			alias, id := aliasesOf(m)[level], [2]string{m.Name, m.Quant}
 			i := slices.IndexFunc(*c, func(k *knownModel) bool { return !taken[k] && k.aliases[level] == alias && k.couldBe(m) })
 			if i >= 0 && alias != "" && found[id] == nil {
 				found[id], taken[(*c)[i]] = (*c)[i], true
@@ -92,9 +116,20 @@ func (c *catalog) add(run *results.Run) map[[2]string]*knownModel {
 		if found[id] == nil {
 			found[id] = c.insert(m)
 		}
-		found[id].layers = cmp.Or(found[id].layers, m.Layers)
+		found[id].learn(m)
 	}
 	return found
+}
+
+// learn takes what another input knows of the model.
+func (k *knownModel) learn(m results.Model) {
+	k.layers = cmp.Or(k.layers, m.Layers)
+	switch alias := aliasesOf(m)[byLabel]; {
+	case k.aliases[byLabel] == "":
+		k.aliases[byLabel], k.label, k.quantLabel = alias, m.Label, m.QuantLabel
+	case alias != "" && alias != k.aliases[byLabel]:
+		k.label, k.quantLabel = "", ""
+	}
 }
 
 // couldBe tells two quants apart that were both saved under a name such as model.gguf.
@@ -104,14 +139,14 @@ func (k *knownModel) couldBe(m results.Model) bool {
 
 // insert adds a model that matched none, under a name that keeps it apart.
 func (c *catalog) insert(m results.Model) *knownModel {
-	k := &knownModel{name: m.Name, quant: m.Quant, bytes: m.Bytes, aliases: aliases(m)}
+	k := &knownModel{name: m.Name, quant: m.Quant, bytes: m.Bytes, aliases: aliasesOf(m), label: m.Label, quantLabel: m.QuantLabel}
 	for n := 2; ; n++ {
 		i := slices.IndexFunc(*c, func(o *knownModel) bool { return o.name == k.name && o.quant == k.quant })
 		if i < 0 {
 			*c = append(*c, k)
 			return k
 		}
-		if k.aliases[1] == "" || (*c)[i].aliases[1] == "" {
+		if k.aliases[byParams] == "" || (*c)[i].aliases[byParams] == "" {
 			return (*c)[i] // Only the name is known, and it agrees.
 		}
 		k.name = fmt.Sprintf("%s (%d)", m.Name, n)
@@ -122,7 +157,8 @@ func (c *catalog) insert(m results.Model) *knownModel {
 // being different, unless one tells two rows of a build apart.
 func relax(points []*point, by string) {
 	always := func(*point) bool { return true }
-	noGPU := slices.ContainsFunc(points, lacksGPU)
+	noGPU := slices.ContainsFunc(points, func(p *point) bool { return !p.testless && lacksGPU(p) })
+	gathered := slices.ContainsFunc(points, func(p *point) bool { return p.run.Logs > 1 })
 	for _, loose := range []struct {
 		axis string
 		when func(*point) bool
@@ -135,6 +171,8 @@ func relax(points []*point, by string) {
 		{"ctx", always}, {"numa", always}, {"prio", always}, {"lazy_mode", always}, {"repack", always},
 		// The default moved from off to auto.
 		{"flash_attn", func(p *point) bool { return p.axes["flash_attn"] == "auto" }},
+		// A table of many logs gives each stack the batch sizes that suit it.
+		{"batch", func(*point) bool { return gathered }}, {"ubatch", func(*point) bool { return gathered }},
 		{axisNGL, offloadsAll},
 		{axisNGL, func(*point) bool { return noGPU }},
 	} {

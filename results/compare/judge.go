@@ -28,6 +28,7 @@ func (c *Comparison) judge() {
 	for _, p := range slices.Backward(timed) {
 		p.showRetest()
 	}
+	c.judgeTestless()
 	for _, p := range pairs {
 		verdict := p.entry.standing()
 		if verdict != p.entry.Verdict {

@@ -1,6 +1,7 @@
 package compare
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -40,12 +41,20 @@ type point struct {
 	modelBytes float64
 	// probe marks the stand-in for the probe that runs before a build's cells.
 	probe bool
+	// testless marks the failure of a log, for which no test has been found.
+	testless bool
 	// axes lacks those on which the point has the default.
 	axes map[string]string
 	// ignored holds the settings that were taken off axes so that more points pair.
 	ignored map[string]string
 	column  int
 }
+
+func (p *point) source() results.Source {
+	return *cmp.Or(p.cell.Source, &results.Source{})
+}
+
+func (p *point) part() string { return p.source().Part }
 
 // place identifies a point by all its axes but one.
 func place(axes map[string]string, except string) string {
@@ -75,14 +84,14 @@ func collect(inputs []Input, by string) ([]*point, error) {
 		labels = append(labels, label)
 		var points []*point
 		if imported {
-			points = testPoints(in.Run, &models)
+			points = testPoints(in.Run, &models, by)
 		} else {
 			points = cellPoints(in.Run)
 		}
 		if probed && !in.Run.Imported {
 			points = append(points, probePoints(in.Run)...)
 		}
-		all = append(all, adopt(points, in.Run, label)...)
+		all = append(all, adopt(points, in.Run, label, len(inputs) == 1 && by == axisBuild)...)
 	}
 	if by == axisRun && pairByBackend(inputs) {
 		for _, p := range all {
@@ -94,6 +103,7 @@ func collect(inputs []Input, by string) ([]*point, error) {
 	}
 	if imported {
 		relax(all, by)
+		all = placeFailures(all)
 	}
 	return all, nil
 }
@@ -121,7 +131,8 @@ func backend(b results.Build) string {
 }
 
 // adopt ties points to their run and build, and numbers those that would share a place.
-func adopt(points []*point, run *results.Run, label string) []*point {
+// With byPart, the tables of a file that has the same tests twice count as builds.
+func adopt(points []*point, run *results.Run, label string, byPart bool) []*point {
 	builds := map[string]*results.Build{}
 	for i := range run.Builds {
 		builds[run.Builds[i].Name] = &run.Builds[i]
@@ -133,6 +144,10 @@ func adopt(points []*point, run *results.Run, label string) []*point {
 			p.build = &results.Build{Name: p.cell.Build}
 		}
 		p.axes[axisRun], p.axes[axisBuild] = label, p.cell.Build
+		if byPart && p.part() != "" && len(run.Builds) == 1 {
+			p.axes[axisBuild] = p.part()
+			delete(p.axes, axisRepeat)
+		}
 		at := place(p.axes, "")
 		if seen[at]++; seen[at] > 1 {
 			p.axes[axisRepeat] = strconv.Itoa(seen[at])

@@ -15,6 +15,8 @@ type Event struct {
 	Run    string `json:"run"`
 	Before string `json:"before,omitempty"`
 	Build  string `json:"build"`
+	// Versions names the engine's version and the drivers' in Run.
+	Versions string `json:"versions,omitempty"`
 	// Verdict is empty for a step in speed that no run was judged on. Check is then "pp" or "tg".
 	Verdict results.Verdict `json:"verdict,omitempty"`
 	Check   string          `json:"check"`
@@ -71,7 +73,7 @@ func (c chronicle) record(key eventKey, at sighting, before *sighting, detail st
 		run := c.runs[at.night]
 		e = &Event{
 			Run: name(run), Build: run.Builds[at.build].Name, Verdict: key.verdict, Check: key.check, Detail: detail, Waived: key.waived,
-			Changes: []results.Difference{}, night: at.night,
+			Changes: []results.Difference{}, night: at.night, Versions: versions(run.Builds[at.build].Stack),
 		}
 		if before != nil {
 			then := c.runs[before.night]

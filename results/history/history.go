@@ -3,6 +3,7 @@ package history
 import (
 	"math"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/llamaqual/llamaqual/results"
@@ -37,6 +38,10 @@ type Build struct {
 	Cells   int             `json:"cells"`
 	Passed  int             `json:"passed"`
 	Speeds
+	// Versions names the engine's version and the drivers'.
+	Versions string `json:"versions,omitempty"`
+	// Changes has the facts of the stack that differ from the last night of the same Line.
+	Changes []results.Difference `json:"changes,omitempty"`
 	// Models has the speeds of each "model/quant".
 	Models map[string]Speeds `json:"models"`
 }
@@ -63,7 +68,7 @@ type sighting struct {
 // Trace follows each cell through the runs, which are oldest first.
 func Trace(runs []*results.Run) *History {
 	h := &History{Nights: []Night{}, Events: []*Event{}}
-	lines := map[string]string{}
+	lines, stacks := map[string]string{}, map[string]results.Stack{}
 	for i, run := range runs {
 		night := Night{Run: name(run), Started: run.Started, Finished: !run.Finished.IsZero(), Host: run.Host, Shard: run.Shard, Verdict: run.Verdict}
 		for _, b := range run.Builds {
@@ -78,7 +83,11 @@ func Trace(runs []*results.Run) *History {
 			if slices.ContainsFunc(night.Builds, func(o Build) bool { return o.Line == line }) {
 				line = b.Name + " (2)"
 			}
-			night.Builds = append(night.Builds, Build{Name: b.Name, Line: line, Verdict: b.Verdict, Models: map[string]Speeds{}})
+			build := Build{Name: b.Name, Line: line, Verdict: b.Verdict, Versions: versions(b.Stack), Models: map[string]Speeds{}}
+			if last, ok := stacks[line]; ok {
+				build.Changes = results.DiffStacks(last, b.Stack)
+			}
+			night.Builds, stacks[line] = append(night.Builds, build), b.Stack
 		}
 		h.Nights = append(h.Nights, night)
 	}
@@ -86,6 +95,22 @@ func Trace(runs []*results.Run) *History {
 	h.addSpeeds(tracks)
 	h.addEvents(runs, tracks)
 	return h
+}
+
+// versions names a stack as people do: "build 9222 (abc1234), driver 580.65, runtime 13.0".
+func versions(s results.Stack) string {
+	var parts []string
+	add := func(what, version string) {
+		if version != "" && !slices.Contains(parts, what+version) {
+			parts = append(parts, what+version)
+		}
+	}
+	add("build ", s.Version)
+	for _, d := range s.Devices {
+		add("driver ", d.Driver)
+		add("runtime ", d.Runtime)
+	}
+	return strings.Join(parts, ", ")
 }
 
 // follow sorts the cells into tracks, and counts them.

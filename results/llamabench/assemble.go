@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/llamaqual/llamaqual/results"
+	"github.com/llamaqual/llamaqual/results/llamabench/internal/lognames"
 )
 
 func assemble(name string, records []record) (*results.Run, error) {
@@ -27,22 +28,24 @@ func assemble(name string, records []record) (*results.Run, error) {
 	}
 	restoreSpreads(run.Cells)
 	addBuilds(run, records, stem(name))
+	doubtGreetings(run, records)
 	addModels(run, records)
-	addSettings(run.Cells)
+	addSettings(run.Cells, records)
 	tellApart(run.Cells, records)
 	run.Judge()
 	return run, nil
 }
 
-// restoreSpreads tells a spread that was rounded to zero from the zero that stands for a single repetition: other rows have one.
+// restoreSpreads tells a spread that was rounded to zero from the zero that stands for a single repetition: other rows of the file have one.
 func restoreSpreads(cells []results.Cell) {
 	speed := func(c results.Cell) *results.Samples { return cmp.Or(c.PP, c.TG, c.PG, &results.Samples{}) }
-	if !slices.ContainsFunc(cells, func(c results.Cell) bool { return speed(c).Spread != nil }) {
-		return
+	repeated := map[string]bool{}
+	for _, c := range cells {
+		repeated[c.Source.File] = repeated[c.Source.File] || speed(c).Spread != nil
 	}
 	const fastestRounded = 50 // Above this, two decimals would show a spread of even 0.01%.
 	for _, c := range cells {
-		if s := speed(c); s.Spread == nil && len(s.Samples) == 0 && s.Median < fastestRounded {
+		if s := speed(c); repeated[c.Source.File] && s.Spread == nil && len(s.Samples) == 0 && s.Median < fastestRounded {
 			s.Spread = new(0.0)
 		}
 	}
@@ -65,17 +68,36 @@ func (n names) unique(name string) string {
 
 func addBuilds(run *results.Run, records []record, fallback string) {
 	known, taken := map[[4]string]string{}, names{}
+	if records[0].column != "" {
+		addColumns(run, records)
+	}
 	for i, r := range records {
 		v, backends := r.values, r.gpuBackends()
 		identity := [4]string{v["build_commit"], strings.Join(backends, ","), v["cpu_info"], v["gpu_info"]}
-		if _, ok := known[identity]; !ok {
+		if _, ok := known[identity]; !ok && r.column == "" {
 			b := results.Build{Name: taken.unique(cmp.Or(strings.TrimRight(v["build_commit"], "_"), fallback)), Stack: r.stack(backends)}
 			known[identity], run.Builds = b.Name, append(run.Builds, b)
 		}
 		c := &run.Cells[i]
-		c.Build = known[identity]
+		c.Build = cmp.Or(r.column, known[identity])
 		if gpus, stated := v["gpu_info"]; stated && gpus == "" && len(backends) > 0 && c.NGL != 0 {
 			c.Notes = []string{fmt.Sprintf("llama-bench names the %s backend but no GPU, so this probably ran on the CPU.", identity[1])}
+		}
+	}
+}
+
+// doubtGreetings leaves a build's GPUs unknown if its logs name different ones.
+func doubtGreetings(run *results.Run, records []record) {
+	first, several := map[string]string{}, map[string]bool{}
+	for i, r := range records {
+		if build := run.Cells[i].Build; r.greeted != "" && r.values["gpu_info"] == "" {
+			first[build] = cmp.Or(first[build], r.greeted)
+			several[build] = several[build] || first[build] != r.greeted
+		}
+	}
+	for i, b := range run.Builds {
+		if several[b.Name] {
+			run.Builds[i].Stack.Devices = nil
 		}
 	}
 }
@@ -98,12 +120,14 @@ func (r record) gpuBackends() []string {
 	return backends
 }
 
+func (r record) gpus() string { return cmp.Or(r.values["gpu_info"], r.greeted) }
+
 func (r record) stack(backends []string) results.Stack {
 	s := results.Stack{Backends: backends, CPU: r.values["cpu_info"]}
 	if commit := r.values["build_commit"]; commit != "" {
 		s.Version = fmt.Sprintf("%s (%s)", cmp.Or(r.values["build_number"], "0"), commit)
 	}
-	if gpus := r.values["gpu_info"]; gpus != "" {
+	if gpus := r.gpus(); gpus != "" {
 		for i, gpu := range strings.Split(gpus, ", ") {
 			name := append(slices.Clone(backends), "GPU")[0] + strconv.Itoa(i)
 			s.Devices = append(s.Devices, results.Device{Name: name, Description: gpu})
@@ -131,6 +155,16 @@ func splitType(modelType string) (name, quant string) {
 type modelKey struct {
 	Name, Quant, Path string
 	Bytes             int64
+	Label             lognames.Label
+}
+
+func (r record) model() results.Model {
+	m := results.Model{Type: r.values["model_type"], Path: r.values["model_filename"], Label: r.label.Model, QuantLabel: r.label.Quant}
+	m.Name, m.Quant = splitType(m.Type)
+	// The sizes only describe: one that a spreadsheet has mangled stays unknown.
+	m.Bytes, _ = count(r.values["model_size"])
+	m.Params, _ = count(r.values["model_n_params"])
+	return m
 }
 
 // addModels names each model by its type, which every format has. Two files
@@ -138,13 +172,9 @@ type modelKey struct {
 func addModels(run *results.Run, records []record) {
 	index, of, alike := map[modelKey]int{}, make([]int, len(records)), map[[2]string]int{}
 	for i, r := range records {
-		m := results.Model{Type: r.values["model_type"], Path: r.values["model_filename"]}
-		m.Name, m.Quant = splitType(m.Type)
-		// The sizes only describe: one that a spreadsheet has mangled stays unknown.
-		m.Bytes, _ = count(r.values["model_size"])
-		m.Params, _ = count(r.values["model_n_params"])
+		m := r.model()
 		// One file can be in another folder, or be sized otherwise, for each build.
-		identity := modelKey{Name: m.Name, Quant: m.Quant, Bytes: m.Bytes}
+		identity := modelKey{Name: m.Name, Quant: m.Quant, Bytes: m.Bytes, Label: r.label}
 		if m.Path != "" {
 			identity.Path, identity.Bytes = stem(m.Path), 0
 		}
@@ -173,7 +203,7 @@ func addModels(run *results.Run, records []record) {
 // addSettings keeps what a flag must have asked for, as Markdown does. The
 // default for threads depends on the machine, and those for flash attention
 // and the offload on the year, so these count only beside another value.
-func addSettings(cells []results.Cell) {
+func addSettings(cells []results.Cell, records []record) {
 	threads, attention, offloads := map[string]bool{}, map[string]bool{}, map[int]bool{}
 	for i := range cells {
 		options := cells[i].Engine.Options
@@ -185,6 +215,7 @@ func addSettings(cells []results.Cell) {
 	for i := range cells {
 		c := &cells[i]
 		c.Settings = Departures(c)
+		maps.Copy(c.Settings, records[i].settings)
 		if len(threads) < 2 {
 			delete(c.Settings, "threads")
 		}
@@ -197,8 +228,13 @@ func addSettings(cells []results.Cell) {
 	}
 }
 
-// measured are the columns besides Fields that vary without being settings.
-var measured = []string{"samples_ns", "samples_ts", "test", "t/s"}
+// reading matches the names of the columns that hold times, rates and the like.
+var reading = regexp.MustCompile(`^(samples_.s|test|sar|ma|n_drafts|n_draft_total)$|t/s|%|ttf|accept|ppl|latency|(^|_)(time|mean|std|[mnu]?s|sec|seconds)$|[(\[]([mnuµ]?s|sec)[)\]]`)
+
+// measured reports whether a column besides Fields varies without being a setting.
+func measured(name, value string) bool {
+	return reading.MatchString(name) || strings.Contains(value, "±")
+}
 
 // tellApart gives each cell a key of its own. Rows that agree in every known
 // setting take on the unknown columns in which they differ, or else a number.
@@ -210,7 +246,7 @@ func tellApart(cells []results.Cell, records []record) {
 			first[id] = r
 		}
 		for name, value := range r.values {
-			if other, ok := first[id].values[name]; ok && other != value && !slices.Contains(measured, name) {
+			if other, ok := first[id].values[name]; ok && other != value && !measured(name, value) {
 				telling[name] = name == loadMode || !slices.ContainsFunc(fields, func(f Field) bool { return f.Name == name })
 			}
 		}

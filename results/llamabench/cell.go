@@ -14,11 +14,13 @@ import (
 	"github.com/llamaqual/llamaqual/results"
 )
 
+var errNoModel = errors.New("this row names no model: it needs model_type, or in Markdown a model column")
+
 // cell returns the record's test, speed and options. The rest depends on the other rows.
 func (r record) cell() (results.Cell, error) {
-	c := results.Cell{Engine: &results.Engine{Options: r.options()}}
+	c := results.Cell{Engine: &results.Engine{Options: r.options()}, Source: &r.source}
 	if r.values["model_type"] == "" {
-		return c, errors.New("this row names no model: it needs model_type, or in Markdown a model column")
+		return c, errNoModel
 	}
 	var errs [4]error
 	c.Prompt, errs[0] = r.length("n_prompt", "")
@@ -28,13 +30,13 @@ func (r record) cell() (results.Cell, error) {
 	if err := cmp.Or(errs[:]...); err != nil {
 		return c, err
 	}
-	if c.Prompt+c.Gen == 0 {
-		return c, errors.New("this row's test has neither a prompt nor generation")
-	}
 	c.NGL, _ = strconv.Atoi(cmp.Or(c.Engine.Options["ngl"], "99"))
 	c.Time, _ = time.Parse(time.RFC3339, r.values["test_time"]) // A date in another form stays unknown.
 	if err := r.judge(&c); err != nil {
 		return c, err
+	}
+	if c.Testless() && c.SpeedCounts() {
+		return c, errors.New("this row's test has neither a prompt nor generation")
 	}
 	speed, err := r.speed()
 	switch {
@@ -80,6 +82,8 @@ func (r record) checkSettings() error {
 // judge keeps a failure. A pass comes without its evidence, and so is unchecked like any other row.
 func (r record) judge(c *results.Cell) error {
 	switch v := results.Verdict(strings.ToLower(r.values["verdict"])); {
+	case r.failure != nil:
+		c.Verdict, c.Findings = r.failure.Verdict, []results.Finding{*r.failure}
 	case v == "", v == results.Pass, v == results.Unchecked:
 		c.Verdict = results.Unchecked
 	case v.Known():
@@ -92,6 +96,9 @@ func (r record) judge(c *results.Cell) error {
 }
 
 func (r record) speed() (*results.Samples, error) {
+	if r.samples != nil {
+		return results.Summarize(r.samples), nil
+	}
 	mean, err := number(r.values["avg_ts"])
 	if err != nil {
 		return nil, fmt.Errorf("speed (avg_ts): %w", err)

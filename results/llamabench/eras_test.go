@@ -41,7 +41,7 @@ func TestFilesOfEachEra(t *testing.T) {
 		"2026-report.md": {
 			"fff666666/owl 40B/MXFP4/flash_attn=on/ubatch=1024/d4096/p1024/g0 unchecked pp=905.5",
 			"777aaaaaa/owl 40B/MXFP4/flash_attn=on/ubatch=1024/d4096/p1024/g0 unchecked pp=950.25±1.5",
-			`build "8100 (fff666666)" on [ROCm], GPUs: 0`, `build "8200 (777aaaaaa)" on [ROCm], GPUs: 0`,
+			`build "8100 (fff666666)" on [ROCm], GPUs: 1`, `build "8200 (777aaaaaa)" on [ROCm], GPUs: 0`,
 		},
 	} {
 		data, err := os.ReadFile(filepath.Join("testdata", "eras", name))

@@ -1,7 +1,7 @@
 // Package llamabench translates between runs and llama-bench's rows.
 //
-// [Read] takes a file in any of llama-bench's five formats. [Rows] goes the
-// other way, and leaves the printing to package report.
+// [Read] takes a file in any of llama-bench's five formats, or those of its
+// kin, and [Gather] takes many. [Rows] goes the other way, and leaves the printing to package report.
 package llamabench
 
 import (

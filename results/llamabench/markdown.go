@@ -12,8 +12,7 @@ var (
 	buildLine    = regexp.MustCompile(`(?i)\bbuild:\s*([\w.\\-]+)\s+\((\d+)\)[\s*` + "`" + `]*$`)
 	ruleLine     = regexp.MustCompile(`^[\s>|:]*-[\s:-]*\|[\s|:-]*$`)
 	markdownCell = regexp.MustCompile(`((?:\\.|[^|])*)\|`)
-	testPattern  = regexp.MustCompile(`(?i)^(?:pp\s*(\d+))?\s*\+?\s*(?:tg\s*(\d+))?\s*(?:@\s*d\s*(\d+))?$`)
-	rowLike      = regexp.MustCompile(`(?i)\|[\s*]*(?:pp|tg)\s*\d|\d [GM]iB\s*\|\s*[\d.]+ [BM]\s*\|`)
+	rowLike      = regexp.MustCompile(`(?i)\|[\s*]*(?:(?:pp|tg)\s*\d|ctx_(?:pp|tg))|\d [GM]iB\s*\|\s*[\d.]+ [BM]\s*\|`)
 	// Consoles turn the ± into all manner of things, so anything may stand between the numbers.
 	speedPattern = regexp.MustCompile(`^([\d.,]+)(?:\s*[^\d.,\s]+\s*([\d.,]+))?$`)
 	escaped      = regexp.MustCompile(`\\([[:punct:]])`)
@@ -27,7 +26,7 @@ func scanMarkdown(text string) ([]record, error) {
 	unsigned, closed := 0, false
 	lines := strings.Split(text, "\n")
 	for i, line := range lines {
-		if m := buildLine.FindStringSubmatch(line); m != nil {
+		if m := closingLine(line); m != nil {
 			for _, r := range records[unsigned:] {
 				r.values["build_commit"], r.values["build_number"] = unescape(m[1]), m[2]
 			}
@@ -38,7 +37,7 @@ func scanMarkdown(text string) ([]record, error) {
 		}
 		cells := markdownCells(line)
 		switch header := fieldNames(cells); {
-		case slices.Contains(header, "test") && slices.Contains(header, "t/s"):
+		case isBenchHeader(header):
 			names, closed = header, endsInBar(line)
 		case i+1 < len(lines) && ruleLine.MatchString(lines[i+1]):
 			names = nil // Some other table starts.
@@ -54,6 +53,18 @@ func scanMarkdown(text string) ([]record, error) {
 		}
 	}
 	return records, nil
+}
+
+func isBenchHeader(names []string) bool {
+	return slices.Contains(names, "test") && slices.Contains(names, "t/s")
+}
+
+// closingLine returns the commit and the number in the line that llama-bench ends with, or nil.
+func closingLine(line string) []string {
+	if !strings.Contains(line, ")") || !strings.Contains(strings.ToLower(line), "build:") {
+		return nil // The pattern is slow on a long log.
+	}
+	return buildLine.FindStringSubmatch(line)
 }
 
 func endsInBar(line string) bool { return strings.HasSuffix(strings.TrimSpace(line), "|") }
@@ -85,11 +96,6 @@ func markdownRecord(line int, names, cells []string) (record, error) {
 			v[name] = unescape(value)
 		}
 	}
-	test := testPattern.FindStringSubmatch(strings.Trim(v["test"], "*`"))
-	if test == nil {
-		return r, errorAt(line, "%q is not a test such as pp512, tg128 or pp512+tg128 @ d4096", v["test"])
-	}
-	v["n_prompt"], v["n_gen"], v["n_depth"] = "0"+test[1], "0"+test[2], "0"+test[3]
 	v["avg_ts"] = strings.Trim(strings.ReplaceAll(v["t/s"], "*", ""), "` ")
 	if m := speedPattern.FindStringSubmatch(v["avg_ts"]); m != nil {
 		v["avg_ts"], v["stddev_ts"] = m[1], m[2]

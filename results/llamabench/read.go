@@ -1,6 +1,7 @@
 package llamabench
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -14,6 +15,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/llamaqual/llamaqual/results"
+	"github.com/llamaqual/llamaqual/results/llamabench/internal/lognames"
 )
 
 // maxBytes is room for some 15,000 rows of JSON.
@@ -29,6 +31,18 @@ var (
 type record struct {
 	line   int
 	values map[string]string
+	// settings are those of another tool's row that llama-bench has no field for.
+	settings map[string]string
+	// samples is set for a speed that was put together from several lines.
+	samples []float64
+	// failure is set for the record that stands for the end of a process.
+	failure *results.Finding
+	label   lognames.Label
+	source  results.Source
+	// greeted names the GPUs in the log's greeting. It describes a build, and never tells two apart.
+	greeted string
+	// column names the build, for a record that was gathered with those of other files.
+	column string
 }
 
 // A lineError says what is wrong at one line.
@@ -44,40 +58,73 @@ func errorAt(line int, format string, args ...any) error {
 }
 
 // Read reads up to 16 MiB of llama-bench's Markdown, CSV, JSON, JSON Lines or
-// SQL, and passes over any log lines and prose. The name is for messages, and
-// for a build that the file does not name.
+// SQL, and passes over any log lines and prose. It also reads what
+// llama-batched-bench, llama-sweep-bench and llama-benchy print, and a server's
+// timing lines. The name is for messages and labels, and for a build that the
+// file does not name.
 //
 // Each row is an unchecked cell whose Median is llama-bench's mean, so that
-// all formats agree. A row that llamaqual exported as failed keeps its verdict.
+// all formats agree. A row that llamaqual exported as failed keeps its verdict,
+// and a process that the log shows to have failed is a cell with no test.
 func Read(name string, r io.Reader) (*results.Run, error) {
-	data, err := io.ReadAll(io.LimitReader(r, maxBytes+1))
+	text, err := decode(r)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", name, err)
+		return nil, about(name, err)
 	}
-	if len(data) > maxBytes {
-		return nil, fmt.Errorf("%s is over %d MiB, the limit for a llama-bench file", name, maxBytes>>20)
-	}
-	data, _, err = transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), data)
+	l, err := readLog(name, text)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", name, err)
+		return nil, about(name, err)
 	}
-	run, err := parse(name, typography.Replace(colourCode.ReplaceAllString(string(data), "")))
-	if _, ok := errors.AsType[*lineError](err); ok {
-		return nil, fmt.Errorf("%s:%w", name, err)
-	} else if err != nil {
-		return nil, fmt.Errorf("%s: %w", name, err)
+	if !l.hasRows() && !l.engine {
+		return nil, about(name, noResults(text))
 	}
-	return run, nil
+	l.setLabel(lognames.Read([]lognames.File{l.file()}, nil)[0].Label)
+	run, err := assemble(name, l.records)
+	return run, about(name, err)
 }
 
-// parse takes the richest format in the text, since -o and -oe can print the same rows twice.
-func parse(name, text string) (*results.Run, error) {
+// about puts a file's name before an error, as compilers do.
+func about(name string, err error) error {
+	if _, ok := errors.AsType[*lineError](err); ok {
+		return fmt.Errorf("%s:%w", name, err)
+	} else if err != nil {
+		return fmt.Errorf("%s: %w", name, err)
+	}
+	return nil
+}
+
+var errTooLarge = fmt.Errorf("it is over %d MiB, the limit for a llama-bench file", maxBytes>>20)
+
+func decode(r io.Reader) (string, error) {
+	data, err := io.ReadAll(io.LimitReader(r, maxBytes+1))
+	if err != nil {
+		return "", err
+	}
+	if len(data) > maxBytes {
+		return "", errTooLarge
+	}
+	data, _, err = transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), data)
+	return typography.Replace(colourCode.ReplaceAllString(string(data), "")), err
+}
+
+func noResults(text string) error {
+	switch {
+	case strings.HasPrefix(text, "SQLite format 3"):
+		return errors.New(`this is an SQLite database; export it with: sqlite3 -json FILE "SELECT * FROM llama_bench"`)
+	case strings.ContainsRune(text, 0):
+		return errors.New("this is not text in UTF-8, or in UTF-16 with a byte order mark; save it as UTF-8")
+	}
+	return errors.New(`no llama-bench results: expected a Markdown table with "test" and "t/s" or with "S_PP t/s" columns, CSV, JSON or SQL rows with "avg_ts", or a server's timing lines`)
+}
+
+// scan takes the richest format in the text, since -o and -oe can print the same rows twice.
+func scan(text string) ([]record, error) {
 	if strings.HasPrefix(text, "SQLite format 3") {
-		return nil, errors.New(`this is an SQLite database; export it with: sqlite3 -json FILE "SELECT * FROM llama_bench"`)
+		return nil, nil
 	}
 	var records []record
-	for _, scan := range []func(string) ([]record, error){scanJSON, scanSQL, scanCSV, scanMarkdown} {
-		found, err := scan(text)
+	for _, format := range []func(string) ([]record, error){scanJSON, scanBenchyJSON, scanSQL, scanCSV, scanMarkdown} {
+		found, err := format(text)
 		switch {
 		case err != nil:
 			return nil, err
@@ -88,12 +135,14 @@ func parse(name, text string) (*results.Run, error) {
 		}
 	}
 	if records != nil {
-		return assemble(name, records)
+		return records, readTests(records)
 	}
-	if strings.ContainsRune(text, 0) {
-		return nil, errors.New("this is not text in UTF-8, or in UTF-16 with a byte order mark; save it as UTF-8")
+	records, err := scanBatches(text)
+	if records == nil && err == nil {
+		// The other tools end with such lines too, which then sum up all their rows.
+		return scanTimings(text)
 	}
-	return nil, errors.New(`no llama-bench results: expected a Markdown table with "test" and "t/s" columns, or CSV, JSON or SQL rows with "avg_ts"`)
+	return records, err
 }
 
 // sameTest reports whether two records have one speed, to the two decimals of Markdown.
@@ -111,11 +160,11 @@ func fieldName(heading string) string {
 			return f.Name
 		}
 	}
-	return name
+	return cmp.Or(benchyNames[name], name)
 }
 
 func newRecord(line int, names, values []string) record {
-	r := record{line, map[string]string{}}
+	r := record{line: line, values: map[string]string{}}
 	for i, name := range names {
 		if name != "" {
 			r.values[name] = strings.TrimSpace(values[i])

@@ -131,7 +131,7 @@ func TestRows(t *testing.T) {
 		"verdicts": {header + ",verdict\nm F16,8,0,1,pass\nm F16,9,0,,crash\nm F16,10,0,9,corrupt", []string{
 			"night/m/F16/d0/p8/g0 unchecked pp=1", "night/m/F16/d0/p9/g0 crash", "night/m/F16/d0/p10/g0 corrupt pp=9"}},
 		"array left open by a crash": {`[{"model_type": "m F16", "n_prompt": 8, "n_gen": 0, "avg_ts": 1},` + "\nSegmentation fault", []string{
-			"night/m/F16/d0/p8/g0 unchecked pp=1"}},
+			"night/m/F16/d0/p8/g0 unchecked pp=1", "night/unknown/unknown/d0/p0/g0 crash"}},
 	} {
 		if got := brief(mustRead(t, test.text)); !slices.Equal(got, test.want) {
 			t.Errorf("%s: got\n%s", name, strings.Join(got, "\n"))

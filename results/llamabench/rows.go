@@ -76,6 +76,7 @@ func Rows(run *results.Run) []Row {
 			}
 			r.Values = settingValues(c, model, pinned[c.Build], all)
 			maps.Copy(r.Values, builds[c.Build])
+			r.ownVersion()
 			r.describe(model, cmp.Or(c.Time, run.Started))
 			r.summarize(run.Imported)
 			rows = append(rows, r)
@@ -145,6 +146,13 @@ func settingValues(c *results.Cell, model results.Model, pinned map[string]strin
 		values["n_gpu_layers"] = all
 	}
 	return values
+}
+
+// ownVersion gives a row the version of its own log, where its build has several.
+func (r *Row) ownVersion() {
+	if s := r.Cell.Source; s != nil && s.Version != "" {
+		r.Values["build_number"], _ = parseVersion(s.Version)
+	}
 }
 
 func (r *Row) describe(model results.Model, when time.Time) {
@@ -220,6 +228,9 @@ func commits(builds []results.Build) []string {
 	shortest, longest := 40, 0
 	for i, b := range builds {
 		_, commit := parseVersion(b.Stack.Version)
+		if strings.Contains(b.Stack.Version, versionSeparator) {
+			commit = "" // No one commit speaks for it.
+		}
 		name := strings.TrimRight(notInCommit.ReplaceAllString(b.Name, "-"), "_")
 		for slices.Contains(names, name) {
 			name += "-" + strconv.Itoa(i+1)

@@ -32,19 +32,23 @@ func scanJSON(text string) ([]record, error) {
 		if err := decoder.Decode(&object); err != nil {
 			return nil, errorAt(line, "the JSON row that starts here is damaged or cut off: %w", err)
 		}
-		r := record{line, map[string]string{}}
-		for name, raw := range object {
-			var value string // A null leaves it empty.
-			if json.Unmarshal(raw, &value) != nil {
-				value = string(raw)
-			}
-			r.values[fieldName(name)] = strings.TrimSpace(value)
-		}
-		records = append(records, r)
+		records = append(records, jsonRecord(line, object))
 		end := start + int(decoder.InputOffset())
 		line += strings.Count(text[start:end], "\n")
 		text = text[end:]
 	}
+}
+
+func jsonRecord(line int, object map[string]json.RawMessage) record {
+	r := newRecord(line, nil, nil)
+	for name, raw := range object {
+		var value string // A null leaves it empty.
+		if json.Unmarshal(raw, &value) != nil {
+			value = string(raw)
+		}
+		r.values[fieldName(name)] = strings.TrimSpace(value)
+	}
+	return r
 }
 
 var (
@@ -55,6 +59,9 @@ var (
 )
 
 func scanSQL(text string) ([]record, error) {
+	if !strings.Contains(strings.ToLower(text), "insert") {
+		return nil, nil // The pattern is slow on a long log.
+	}
 	var records []record
 	line, done := 1, 0
 	for _, insert := range sqlInsert.FindAllStringIndex(text, -1) {
@@ -100,7 +107,7 @@ func fieldNames(headings []string) []string {
 	return names
 }
 
-var csvHeading = regexp.MustCompile(`(?i)\bavg[_ ]ts\b`)
+var csvHeading = regexp.MustCompile(`(?i)\b(?:avg[_ ]ts|t[_ ]s[_ ]mean)\b`)
 
 // scanCSV goes line by line, so that a stray quote in a log line swallows no row.
 func scanCSV(text string) ([]record, error) {
@@ -118,7 +125,7 @@ func scanCSV(text string) ([]record, error) {
 		values := csvFields(line, comma)
 		filled := len(slices.DeleteFunc(slices.Clone(values), func(v string) bool { return strings.TrimSpace(v) == "" }))
 		switch {
-		case filled < 2, filled < len(names)/2 && !strings.HasPrefix(line, `"`):
+		case filled < 2, filled < len(names)/2 && !strings.HasPrefix(line, `"`) && (len(values) != len(names) || !slices.Contains(names, "test")):
 			// A log line, a title or a blank row.
 		case len(values) < len(names), strings.TrimSpace(strings.Join(values[len(names):], "")) != "":
 			return nil, errorAt(i+1, "this row has %d fields, and the header has %d", len(values), len(names))
@@ -130,7 +137,7 @@ func scanCSV(text string) ([]record, error) {
 }
 
 func csvHeader(line string) (names []string, comma rune) {
-	if !csvHeading.MatchString(line) {
+	if !strings.ContainsAny(line, ",;\t") || !csvHeading.MatchString(line) {
 		return nil, 0
 	}
 	for _, comma := range ",;\t" {

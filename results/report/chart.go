@@ -11,6 +11,9 @@ import (
 // seriesColours is how many series the style sheet can tell apart.
 const seriesColours = 8
 
+// densePoints is the most that a line marks with full-size dots.
+const densePoints = 40
+
 // The plot's edges within the 400 by 240 drawing of pages/chart.html.
 const plotLeft, plotRight, plotTop, plotBottom = 52.0, 388.0, 12.0, 196.0
 
@@ -22,6 +25,13 @@ type lineChart struct {
 	// Dense leaves out the bars and shrinks the dots, for more points than they leave room for.
 	Dense  bool
 	Series []series
+	Events []chartEvent
+}
+
+// A chartEvent is something that happened just before X. One with no label is a notch, and not a line.
+type chartEvent struct {
+	X          float64
+	Label, Tip string
 }
 
 type series struct {
@@ -47,6 +57,7 @@ type drawing struct {
 	lineChart
 	XTicks, YTicks []tick
 	Lines          []drawnSeries
+	Moments        []chartEvent
 }
 
 type tick struct {
@@ -95,7 +106,15 @@ func (c lineChart) layout() drawing {
 		}
 	}
 	for i, s := range c.Series {
-		d.Lines = append(d.Lines, s.draw(i, 5*(float64(i)-float64(len(c.Series)-1)/2), x, y))
+		// An empty series keeps the others to the colours that they have in the page's other charts.
+		if len(s.Points) > 0 {
+			d.Lines = append(d.Lines, s.draw(i, 5*(float64(i)-float64(len(c.Series)-1)/2), x, y))
+		}
+	}
+	for _, e := range c.Events {
+		if e.X > all[0].X && e.X <= all[len(all)-1].X {
+			d.Moments = append(d.Moments, chartEvent{x(e.X - 0.5), e.Label, e.Tip})
+		}
 	}
 	return d
 }

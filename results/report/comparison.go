@@ -12,10 +12,12 @@ import (
 )
 
 var comparisonFormats = writers[*compare.Comparison]{
-	"table": writeComparisonTable,
-	"md":    writeComparisonMarkdown,
+	"table": func(w io.Writer, c *compare.Comparison) error { return gateView(c).writeTable(w) },
+	"md":    func(w io.Writer, c *compare.Comparison) error { return gateView(c).writeMarkdown(w) },
 	"csv":   writeComparisonCSV,
 	"json":  writeComparisonJSON,
+	"html":  writeReadingHTML,
+	"svg":   writeReadingSVG,
 }
 
 // ComparisonFormats returns the names that WriteComparison takes.
@@ -26,42 +28,83 @@ func WriteComparison(w io.Writer, c *compare.Comparison, format string) error {
 	return comparisonFormats.write(w, c, format)
 }
 
-func writeComparisonTable(w io.Writer, c *compare.Comparison) error {
+// WriteReading is WriteComparison with a table for reading in place of the gate's. The other formats are the same for both.
+func WriteReading(w io.Writer, c *compare.Comparison, format string) error {
+	switch strings.ToLower(format) {
+	case "table":
+		return readingView(c).writeTable(w)
+	case "md":
+		return readingView(c).writeMarkdown(w)
+	}
+	return WriteComparison(w, c, format)
+}
+
+// A view is a comparison laid out for a terminal or for Markdown.
+type view struct {
+	// headline leads Markdown, and conclusion ends either.
+	headline, conclusion string
+	main                 *grid
+	legend               []string
+	// ranking and stacks may be nil.
+	ranking, stacks *grid
+	sections        []*section
+}
+
+func gateView(c *compare.Comparison) view {
 	g := comparisonGrid(c)
+	return view{headline: conclusion(c), conclusion: conclusion(c), main: g, legend: legend(c, g), sections: comparisonSections(c), stacks: stackGrid(c)}
+}
+
+func stackGrid(c *compare.Comparison) *grid {
+	if len(c.Stacks) == 0 {
+		return nil
+	}
+	return differenceGrid(columnLabels(c), c.Stacks)
+}
+
+func (v view) writeTable(w io.Writer) error {
 	var b strings.Builder
-	b.WriteString(g.terminal(TerminalWidth(w)) + "\n")
-	for _, line := range legend(c, g) {
+	b.WriteString(v.main.terminal(TerminalWidth(w)) + "\n")
+	for _, line := range v.legend {
 		b.WriteString(Plain(line) + "\n")
 	}
-	for _, s := range comparisonSections(c) {
+	if v.ranking != nil {
+		b.WriteString("\n" + v.ranking.terminal(TerminalWidth(w)) + "\n")
+	}
+	for _, s := range v.sections {
 		b.WriteString("\n" + Plain(s.title) + "\n")
 		for _, line := range s.lines {
 			b.WriteString("  " + Plain(line) + "\n")
 		}
 	}
-	if len(c.Stacks) > 0 {
-		b.WriteString("\n" + differenceGrid(columnLabels(c), c.Stacks).terminal(TerminalWidth(w)) + "\n")
+	if v.stacks != nil {
+		b.WriteString("\n" + v.stacks.terminal(TerminalWidth(w)) + "\n")
 	}
-	b.WriteString("\n" + Plain(conclusion(c)) + "\n")
+	b.WriteString("\n" + Plain(v.conclusion) + "\n")
 	_, err := io.WriteString(w, b.String())
 	return err
 }
 
-func writeComparisonMarkdown(w io.Writer, c *compare.Comparison) error {
-	g := comparisonGrid(c)
+func (v view) writeMarkdown(w io.Writer) error {
 	var b strings.Builder
-	fmt.Fprintf(&b, "**%s**\n\n%s", markdown(conclusion(c)), g.markdown())
-	for _, line := range legend(c, g) {
+	fmt.Fprintf(&b, "**%s**\n\n%s", markdown(v.headline), v.main.markdown())
+	for _, line := range v.legend {
 		b.WriteString("\n" + markdown(line) + "\n")
 	}
-	for _, s := range comparisonSections(c) {
+	if v.ranking != nil {
+		b.WriteString("\n" + v.ranking.markdown())
+	}
+	for _, s := range v.sections {
 		b.WriteString("\n" + markdown(s.title) + "\n\n")
 		for _, line := range s.lines {
 			b.WriteString("- " + markdown(line) + "\n")
 		}
 	}
-	if len(c.Stacks) > 0 {
-		b.WriteString("\n" + differenceGrid(columnLabels(c), c.Stacks).markdown())
+	if v.stacks != nil {
+		b.WriteString("\n" + v.stacks.markdown())
+	}
+	if v.conclusion != v.headline {
+		b.WriteString("\n" + markdown(v.conclusion) + "\n")
 	}
 	_, err := io.WriteString(w, b.String())
 	return err

@@ -35,7 +35,7 @@ func comparisonGrid(c *compare.Comparison) *grid {
 	for _, row := range c.Rows {
 		var cells []string
 		for _, axis := range axes {
-			cells = append(cells, row.Fields[axis])
+			cells = append(cells, row.Shown(axis))
 		}
 		cells = append(cells, metricName(row.Metric), g.entry(row.Entries[0]))
 		for _, e := range row.Entries[1:] {
@@ -53,7 +53,7 @@ func columnLabels(c *compare.Comparison) []string {
 	var labels []string
 	for _, col := range c.Columns {
 		if slices.Contains([]string{"run", "host", "build", "model", "quant"}, c.By) {
-			labels = append(labels, col.Label)
+			labels = append(labels, cmp.Or(col.Name, col.Label))
 		} else {
 			labels = append(labels, c.By+"="+col.Label)
 		}
@@ -79,7 +79,15 @@ func (g *grid) entry(e *compare.Entry) string {
 	case e.Speed == nil:
 		return string(e.Verdict) + g.marks(e.Notes)
 	}
-	return measurement(e.Speed) + g.marks(e.Notes)
+	return measurement(e.Speed) + g.marks(entryNotes(e))
+}
+
+func entryNotes(e *compare.Entry) []string {
+	notes := slices.Clone(e.Notes)
+	for _, setting := range slices.Sorted(maps.Keys(e.Tuning)) {
+		notes = append(notes, fmt.Sprintf("With %s %s, unlike others in the row.", setting, e.Tuning[setting]))
+	}
+	return notes
 }
 
 func (g *grid) change(e *compare.Entry) []string {
@@ -109,21 +117,38 @@ func legend(c *compare.Comparison, g *grid) []string {
 		lines = append(lines, fmt.Sprintf("Changes are against %s, and ~ is one that noise could explain. The intervals hold together with %g%% confidence.",
 			columnLabels(c)[0], 100*c.Confidence))
 	}
-	var common []string
-	for _, fact := range slices.Sorted(maps.Keys(c.Common)) {
-		common = append(common, fact+" "+c.Common[fact])
-	}
-	if common != nil {
-		lines = append(lines, "In common: "+strings.Join(common, "; ")+".")
+	return append(lines, remarks(c, g)...)
+}
+
+// remarks are what both views say under their table.
+func remarks(c *compare.Comparison, g *grid) []string {
+	var lines []string
+	if common := commonFacts(c); common != "" {
+		lines = append(lines, common)
 	}
 	for i, note := range g.footnotes {
 		lines = append(lines, fmt.Sprintf("[%d] %s", i+1, note))
 	}
-	return lines
+	return append(lines, c.Notes...)
+}
+
+func commonFacts(c *compare.Comparison) string {
+	var common []string
+	for _, fact := range slices.Sorted(maps.Keys(c.Common)) {
+		common = append(common, fact+" "+c.Common[fact])
+	}
+	if common == nil {
+		return ""
+	}
+	return "In common: " + strings.Join(common, "; ") + "."
 }
 
 // rowName spells a row's fields as a cell's key does.
 func rowName(c *compare.Comparison, row compare.Row) string {
+	return nameRow(c, row, func(axis string) string { return row.Fields[axis] })
+}
+
+func nameRow(c *compare.Comparison, row compare.Row, value func(axis string) string) string {
 	prefixes := map[string]string{"run": "", "build": "", "model": "", "quant": "", "depth": "d", "prompt": "p", "gen": "g"}
 	var parts []string
 	for _, axis := range c.Axes {
@@ -131,8 +156,8 @@ func rowName(c *compare.Comparison, row compare.Row) string {
 		if !ok {
 			prefix = axis + "="
 		}
-		if value, ok := row.Fields[axis]; ok {
-			parts = append(parts, prefix+value)
+		if _, ok := row.Fields[axis]; ok {
+			parts = append(parts, prefix+value(axis))
 		}
 	}
 	return strings.Join(parts, "/")

@@ -27,7 +27,7 @@ func comparisonSections(c *compare.Comparison) []*section {
 	verdicts, unpaired := &section{title: "Changed verdicts:"}, &section{title: "Not in every column:"}
 	labels := columnLabels(c)
 	for _, row := range c.Rows {
-		name, base := rowName(c, row), row.Entries[0]
+		name, base := nameRow(c, row, row.Shown), row.Entries[0]
 		var present []string
 		for i, e := range row.Entries {
 			if e == nil {
@@ -45,7 +45,7 @@ func comparisonSections(c *compare.Comparison) []*section {
 			unpaired.add("%s: only in %s", name, strings.Join(present, ", "))
 		}
 	}
-	return slices.DeleteFunc([]*section{slower, verdicts, unpaired, oddSection(c)}, func(s *section) bool { return s.lines == nil })
+	return slices.DeleteFunc([]*section{slower, verdicts, failureSection(c, true), unpaired, oddSection(c)}, func(s *section) bool { return s.lines == nil })
 }
 
 func oddSection(c *compare.Comparison) *section {
@@ -95,7 +95,11 @@ func conclusion(c *compare.Comparison) string {
 	case !c.Paired():
 		return fmt.Sprintf("Inconclusive: a column shares no judged cell with %s. Use --by to set different models or settings side by side.", labels[0])
 	}
-	return fmt.Sprintf("No regression: no verdict turned bad, and no loss of more than %s was shown.", limit(c))
+	clean := fmt.Sprintf("No regression: no verdict turned bad, and no loss of more than %s was shown.", limit(c))
+	if failed := len(failureSection(c, true).lines); failed > 0 {
+		clean += fmt.Sprintf(" The logs show %s, of which none is new.", counted(failed, "failure"))
+	}
+	return clean
 }
 
 func regression(e *compare.Entry) string {

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/llamaqual/llamaqual/results"
+	"github.com/llamaqual/llamaqual/results/internal/bandwidth"
 )
 
 // A column gives one field of each cell as text.
@@ -23,6 +24,8 @@ type grid struct {
 	columns   []column
 	rows      [][]string
 	footnotes []string
+	// strong marks cells, by row and column, that are set off: bold in Markdown, and with a star in a terminal.
+	strong map[[2]int]bool
 }
 
 func newGrid(run *results.Run) *grid {
@@ -30,6 +33,7 @@ func newGrid(run *results.Run) *grid {
 	all := append(keyColumns(run),
 		column{"pp t/s", true, func(c *results.Cell) string { return speed(c, c.PP) }},
 		column{"tg t/s", true, func(c *results.Cell) string { return speed(c, c.TG) }},
+		column{"of bandwidth", true, func(c *results.Cell) string { return share(bandwidth.Share(run, c)) }},
 		column{"pp+tg t/s", true, func(c *results.Cell) string { return speed(c, c.PG) }},
 		column{"ttft ms", true, firstToken},
 		column{"drift", true, drift},
@@ -63,7 +67,7 @@ func keyColumns(run *results.Run) []column {
 		{"build", false, func(c *results.Cell) string { return c.Build }},
 		{"model", false, func(c *results.Cell) string { return c.Model }},
 		{"quant", false, func(c *results.Cell) string { return c.Quant }},
-		{"ngl", true, func(c *results.Cell) string { return strconv.Itoa(c.NGL) }},
+		{"ngl", true, func(c *results.Cell) string { return countIf(!c.Testless(), c.NGL) }},
 	}
 	for _, name := range settingNames(run) {
 		columns = append(columns, column{name, false, func(c *results.Cell) string { return cmp.Or(c.Settings[name], unsetSettings[name]) }})
@@ -71,9 +75,9 @@ func keyColumns(run *results.Run) []column {
 	deep := slices.ContainsFunc(run.Cells, func(c results.Cell) bool { return c.Depth > 0 })
 	return append(columns,
 		column{"case", false, func(c *results.Cell) string { return c.Case }},
-		column{"depth", true, func(c *results.Cell) string { return countIf(deep, c.Depth) }},
-		column{"prompt", true, func(c *results.Cell) string { return countIf(c.Case == "", c.Prompt) }},
-		column{"gen", true, func(c *results.Cell) string { return strconv.Itoa(c.Gen) }},
+		column{"depth", true, func(c *results.Cell) string { return countIf(deep && !c.Testless(), c.Depth) }},
+		column{"prompt", true, func(c *results.Cell) string { return countIf(c.Case == "" && !c.Testless(), c.Prompt) }},
+		column{"gen", true, func(c *results.Cell) string { return countIf(!c.Testless(), c.Gen) }},
 	)
 }
 
@@ -123,6 +127,16 @@ func figure(v float64) string {
 	return fmt.Sprintf("%.2f", v)
 }
 
+const bandwidthLegend = "Of bandwidth is generation speed times the weights read for a token, as a share of the memory's peak bandwidth."
+
+// share leaves out one that is unknown, or that rounds to nothing as a tiny model's does.
+func share(v float64) string {
+	if v < 0.005 {
+		return ""
+	}
+	return fmt.Sprintf("%.0f%%", 100*v)
+}
+
 func firstToken(c *results.Cell) string {
 	if c.TTFT == nil {
 		return ""
@@ -154,6 +168,9 @@ func driftFigures(n *results.Numeric) string {
 // runLegend explains those of the table's marks that the run has.
 func (g *grid) runLegend(run *results.Run) string {
 	var parts []string
+	if slices.ContainsFunc(g.columns, func(c column) bool { return c.title == "of bandwidth" }) {
+		parts = append(parts, bandwidthLegend)
+	}
 	if slices.ContainsFunc(g.columns, func(c column) bool { return c.title == "drift" }) {
 		parts = append(parts, "Drift is the distance from the reference's probabilities, over its limit.")
 	}

@@ -1,7 +1,6 @@
 package report
 
 import (
-	"cmp"
 	"fmt"
 	"io"
 	"slices"
@@ -128,6 +127,9 @@ func eventSection(e *history.Event) section {
 	default:
 		s.title = fmt.Sprintf("%s: %s of %s stepped by %s %s", e.Run, e.Check, e.Build, percent(e.Ratio), where)
 	}
+	if e.Versions != "" {
+		s.title += ", on " + e.Versions
+	}
 	if e.Waived != "" {
 		s.add("Waived: %s", e.Waived)
 	}
@@ -137,9 +139,8 @@ func eventSection(e *history.Event) section {
 	case len(e.Changes) == 0:
 		s.add("Nothing in the stack changed since %s.", e.Before)
 	}
-	for _, d := range e.Changes {
-		s.add("Changed since %s: %s, from %s to %s", e.Before, d.Fact,
-			cmp.Or(results.ShortHash(d.Values[0]), "absent"), cmp.Or(results.ShortHash(d.Values[1]), "absent"))
+	for _, change := range spellChanges(e.Changes) {
+		s.add("Changed since %s: %s", e.Before, change)
 	}
 	if e.Ended != "" {
 		s.add("Gone in %s.", e.Ended)

@@ -9,9 +9,6 @@ import (
 	"github.com/llamaqual/llamaqual/results/history"
 )
 
-// denseNights is the most nights that a chart marks with full-size dots.
-const denseNights = 40
-
 // A historyPage is what pages/history.html shows.
 type historyPage struct {
 	Headline, Tone, Legend string
@@ -19,6 +16,7 @@ type historyPage struct {
 	Charts                 []lineChart
 	Events                 []pageEvent
 	Unreadable             []string
+	Changes                []pageChange
 	Nights                 *grid
 }
 
@@ -33,7 +31,8 @@ type pageEvent struct {
 var outcomeMarks = map[results.Outcome]string{results.Qualified: "✓", results.Inconclusive: "?", results.Rejected: "✗"}
 
 func writeHistoryHTML(w io.Writer, h *history.History) error {
-	page := historyPage{Headline: historyClosing(h), Legend: historyLegend, Charts: historyCharts(h), Unreadable: h.Unreadable, Nights: nightsGrid(h)}
+	changes, marks := stackChanges(h)
+	page := historyPage{Headline: historyClosing(h), Legend: historyLegend, Charts: historyCharts(h, marks), Changes: changes, Unreadable: h.Unreadable, Nights: nightsGrid(h)}
 	for _, n := range h.Nights {
 		page.Tone = outcomeTones[n.Verdict]
 		page.Strip = append(page.Strip, pageNight{n.Run + ": " + string(n.Verdict), page.Tone, outcomeMarks[n.Verdict]})
@@ -55,7 +54,7 @@ func writeHistoryHTML(w io.Writer, h *history.History) error {
 }
 
 // historyCharts plots each speed of each model file, with a line for each build.
-func historyCharts(h *history.History) []lineChart {
+func historyCharts(h *history.History, marks []chartEvent) []lineChart {
 	models := map[string]bool{}
 	for _, n := range h.Nights {
 		for _, b := range n.Builds {
@@ -69,7 +68,7 @@ func historyCharts(h *history.History) []lineChart {
 		for _, m := range metrics[:2] {
 			for chunk := range slices.Chunk(nightlySeries(h, model, m.name), seriesColours) {
 				charts = append(charts, lineChart{
-					Title: model + ": " + m.title, XLabel: "night", YLabel: "tokens per second", Dense: len(h.Nights) > denseNights, Series: chunk,
+					Title: model + ": " + m.title, XLabel: "night", YLabel: "tokens per second", Dense: len(h.Nights) > densePoints, Series: chunk, Events: marks,
 				})
 			}
 		}

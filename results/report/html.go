@@ -21,6 +21,8 @@ type runPage struct {
 	Sides                   []sideTable
 	OverTime                []lineChart
 	// These are nil if there is nothing to show.
+	Change                             *baselineSection
+	Triage                             *triageSection
 	Differences, Telemetry, SoakFaults *grid
 }
 
@@ -42,7 +44,10 @@ type pageFailure struct {
 var outcomeTones = map[results.Outcome]string{results.Qualified: "good", results.Inconclusive: "doubt", results.Rejected: "bad"}
 
 func writeHTML(w io.Writer, run *results.Run) error {
+	change, triage := baselineChange(run), pageTriage(run)
+	run = labelled(run)
 	page := runPage{
+		Change: change, Triage: triage,
 		Verdict: closing(run), Tone: outcomeTones[run.Verdict], Dateline: run.Tool, Notes: runNotes(run),
 		Builds: pageBuilds(run), Charts: slices.Concat(speedCharts(run), servingCharts(run)), Differences: stackDifferences(run), Telemetry: telemetry(run),
 		OverTime: soakCharts(run), SoakFaults: soakFaults(run), Sides: sideTables(run),
@@ -94,6 +99,9 @@ func (p *runPage) addFailures(run *results.Run) map[*results.Cell]string {
 		}
 		f := add(c.ID, c.Findings)
 		anchors[c], f.Evidence = f.Anchor, c.Evidence
+		if c.Testless() {
+			f.Name = c.Source.File
+		}
 		if c.Engine != nil {
 			f.Log = c.Engine.Log
 		}

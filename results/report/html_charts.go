@@ -45,7 +45,7 @@ func speedCharts(run *results.Run) []lineChart {
 // series returns a line for each set of cells that differ on this axis alone, or nothing if none do.
 func (a chartAxis) series(cells []*results.Cell, m metric, columns []column) []series {
 	cells = slices.DeleteFunc(slices.Clone(cells), func(c *results.Cell) bool {
-		return c.Case != "" || a.of(c) < 0 || a.log && a.of(c) == 0 || m.of(c) == nil && (c.SpeedCounts() || !m.appliesTo(c))
+		return c.Case != "" || c.Testless() || a.of(c) < 0 || a.log && a.of(c) == 0 || m.of(c) == nil && (c.SpeedCounts() || !m.appliesTo(c))
 	})
 	others := varying(slices.DeleteFunc(slices.Clone(columns), func(col column) bool { return col.title == a.title }), cells)
 	var lines []series
@@ -86,15 +86,15 @@ func cellsOf(run *results.Run) []*results.Cell {
 }
 
 // groupBy keeps the order in which the groups first appear.
-func groupBy(cells []*results.Cell, key func(*results.Cell) string) [][]*results.Cell {
+func groupBy[T any](items []T, key func(T) string) [][]T {
 	index := map[string]int{}
-	var groups [][]*results.Cell
-	for _, c := range cells {
-		k := key(c)
+	var groups [][]T
+	for _, item := range items {
+		k := key(item)
 		if _, ok := index[k]; !ok {
 			index[k], groups = len(groups), append(groups, nil)
 		}
-		groups[index[k]] = append(groups[index[k]], c)
+		groups[index[k]] = append(groups[index[k]], item)
 	}
 	return groups
 }

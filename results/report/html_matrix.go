@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/llamaqual/llamaqual/results"
+	"github.com/llamaqual/llamaqual/results/internal/bandwidth"
 )
 
 // A matrixTable is one model's cells: a column for each test, and a row for
@@ -53,7 +54,7 @@ func matrixTables(run *results.Run, anchors map[*results.Cell]string, footnotes 
 				row := matrixRow{Name: joined(group[0].Build, describe(differing, group[0])), Cells: make([]*matrixCell, len(t.Tests))}
 				for _, c := range group {
 					label, class := verdictLabel(c.Verdict, c.Findings)
-					row.Cells[slices.Index(t.Tests, testName(c))] = &matrixCell{label, class, footnotes.marks(c.Notes), cellFigures(c), anchors[c]}
+					row.Cells[slices.Index(t.Tests, testName(c))] = &matrixCell{label, class, footnotes.marks(c.Notes), cellFigures(run, c), anchors[c]}
 				}
 				t.Rows = append(t.Rows, row)
 			}
@@ -74,11 +75,14 @@ func testName(c *results.Cell) string {
 		}
 		return fmt.Sprintf("%s\u00a0%d", name, n)
 	}
-	return cmp.Or(c.Case, joined(part("depth", c.Depth), part("prompt", c.Prompt), part("gen", c.Gen)))
+	return cmp.Or(c.Case, joined(part("depth", c.Depth), part("prompt", c.Prompt), part("gen", c.Gen)), "no test")
 }
 
-func cellFigures(c *results.Cell) []string {
+func cellFigures(run *results.Run, c *results.Cell) []string {
 	figures := speedLines(c)
+	if used := share(bandwidth.Share(run, c)); used != "" {
+		figures = append(figures, used+" of bandwidth")
+	}
 	if c.Numeric != nil {
 		figures = append(figures, "drift "+drift(c))
 	}

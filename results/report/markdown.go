@@ -9,6 +9,7 @@ import (
 )
 
 func writeMarkdown(w io.Writer, run *results.Run) error {
+	run = labelled(run)
 	g := newGrid(run)
 	var b strings.Builder
 	if line := closing(run); line != "" {
@@ -62,9 +63,12 @@ func (g *grid) markdown() string {
 	}
 	var b strings.Builder
 	b.WriteString(header.String() + "|\n" + rule.String() + "|\n")
-	for _, row := range g.rows {
-		for _, cell := range row {
-			b.WriteString("| " + markdown(cell) + " ")
+	for i, row := range g.rows {
+		for j, cell := range row {
+			if cell = markdown(cell); g.strong[[2]int{i, j}] {
+				cell = "**" + cell + "**"
+			}
+			b.WriteString("| " + cell + " ")
 		}
 		b.WriteString("|\n")
 	}

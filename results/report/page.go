@@ -12,11 +12,12 @@ var pages embed.FS
 
 // writePage writes the named template of pages/ inside the shell that all
 // pages share. That template defines "title" and "main", and may call "chart"
-// with a lineChart and "grid" with a grid.
+// with a lineChart, "grid" with a grid and "reading" with a readingTable.
+// A page with a script defines "policy" too, to allow that one.
 func writePage(w io.Writer, name string, data any) error {
 	page, err := template.New("shell.html").
 		Funcs(template.FuncMap{"plain": Plain, "lines": plainLines, "layout": lineChart.layout, "table": (*grid).html}).
-		ParseFS(pages, "pages/shell.html", "pages/style.css", "pages/chart.html", "pages/"+name)
+		ParseFS(pages, "pages/shell.html", "pages/style.css", "pages/chart.html", "pages/reading.html", "pages/"+name)
 	if err != nil {
 		return err
 	}

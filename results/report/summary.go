@@ -70,6 +70,8 @@ func headline(run *results.Run, b results.Build) string {
 		}
 	}
 	switch {
+	case run.Imported && counts[results.Unchecked] < total:
+		return fmt.Sprintf("%s: speeds from llama-bench, with %s; the output was not checked.", b.Name, counted(total-counts[results.Unchecked], "failure"))
 	case run.Imported:
 		return b.Name + ": speeds from llama-bench; the output was not checked."
 	case total == 0:
@@ -86,6 +88,9 @@ func (f fault) sentence() string {
 	where := "on the probe that runs first"
 	if f.Cell != nil {
 		where = "at " + f.Cell.Key
+		if f.Cell.Testless() {
+			where = "in " + f.Cell.Source.File
+		}
 	}
 	if f.count > 1 {
 		where = fmt.Sprintf("in %d cells, first %s", f.count, where)

@@ -11,6 +11,7 @@ import (
 )
 
 func writeTable(w io.Writer, run *results.Run) error {
+	run = labelled(run)
 	g := newGrid(run)
 	var b strings.Builder
 	if caption := g.narrow(TerminalWidth(w), settingNames(run)); caption != "" {
@@ -43,6 +44,9 @@ func (g *grid) narrow(width int, settings []string) (caption string) {
 	}
 	if !g.fits(width) {
 		g.take("ttft ms") // It follows from the prompt's length and speed.
+	}
+	if !g.fits(width) {
+		g.take("of bandwidth")
 	}
 	if !g.fits(width) {
 		g.abridge(settings)

@@ -53,15 +53,22 @@ func (g *grid) terminal(width int) string {
 	}
 	t.AppendHeader(header)
 	t.SetColumnConfigs(configs)
-	for _, cells := range g.rows {
+	for r, cells := range g.rows {
 		row := make(table.Row, len(cells))
-		for i, cell := range cells {
-			row[i] = Plain(cell)
+		for i := range cells {
+			row[i] = g.terminalCell(r, i)
 		}
 		t.AppendRow(row)
 	}
 	t.SuppressTrailingSpaces()
 	return t.Render()
+}
+
+func (g *grid) terminalCell(row, column int) string {
+	if g.strong[[2]int{row, column}] {
+		return "*" + Plain(g.rows[row][column])
+	}
+	return Plain(g.rows[row][column])
 }
 
 // narrowest keeps a number, a verdict and a quant's name on one line.
@@ -86,8 +93,8 @@ func (g *grid) widths() (widths []int, total int) {
 	widths = make([]int, len(g.columns))
 	for i, col := range g.columns {
 		widths[i] = text.StringWidthWithoutEscSequences(Plain(col.title))
-		for _, row := range g.rows {
-			widths[i] = max(widths[i], text.StringWidthWithoutEscSequences(Plain(row[i])))
+		for r := range g.rows {
+			widths[i] = max(widths[i], text.StringWidthWithoutEscSequences(g.terminalCell(r, i)))
 		}
 		total += widths[i] + len("  ")
 	}

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/llamaqual/llamaqual/bench/internal/recital"
+	"github.com/llamaqual/llamaqual/engine/gguf"
 	"github.com/llamaqual/llamaqual/engine/probe"
 	"github.com/llamaqual/llamaqual/matrix"
 	"github.com/llamaqual/llamaqual/results"
@@ -50,6 +51,22 @@ func (m *Model) Describe() results.Model {
 		WeightTypes: slices.Compact(types), Traits: probe.Traits(m.Builtin),
 		Name: m.Name, Quant: m.Quant, Path: cmp.Or(g.Files...), SHA256: m.Hash, Builtin: m.Builtin != "",
 		Type:  strings.Join(strings.Fields(g.Arch+" "+g.SizeLabel+" "+m.Quant), " "),
-		Bytes: g.Bytes, Params: g.Params, Layers: g.Layers + 1,
+		Bytes: g.Bytes, Params: g.Params, Layers: g.Layers + 1, TokenBytes: m.tokenBytes(),
 	}
+}
+
+// tokenBytes returns 0 for a model with experts, of which a token reads only some.
+func (m *Model) tokenBytes() int64 {
+	if m.GGUF.Experts > 0 || m.ToMake {
+		return 0
+	}
+	// Without an output matrix, the embeddings serve as one and are read whole.
+	tied := !slices.ContainsFunc(m.GGUF.Tensors, func(t gguf.Tensor) bool { return t.Name == "output.weight" })
+	var bytes int64
+	for _, t := range m.GGUF.Tensors {
+		if !strings.Contains(t.Name, "_embd.") || tied && t.Name == "token_embd.weight" {
+			bytes += t.Bytes
+		}
+	}
+	return bytes
 }

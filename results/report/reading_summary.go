@@ -1,0 +1,110 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/llamaqual/llamaqual/results"
+	"github.com/llamaqual/llamaqual/results/compare"
+)
+
+// ranked returns the columns' numbers, the best first.
+func (r *sheet) ranked() []int {
+	order := make([]int, len(r.Columns))
+	for i := range order {
+		order[i] = i
+	}
+	slices.SortStableFunc(order, func(a, b int) int { return r.Columns[a].Rank - r.Columns[b].Rank })
+	return order
+}
+
+func (r *sheet) headline() string {
+	order := r.ranked()
+	wins := r.Columns[order[0]].Wins
+	if wins == 0 {
+		return "The columns have no speeds to set side by side."
+	}
+	var leaders []string
+	for _, i := range order {
+		if r.Columns[i].Wins == wins {
+			leaders = append(leaders, r.labels[i])
+		}
+	}
+	verb := "is"
+	if len(leaders) > 1 {
+		verb = "are each"
+	}
+	return fmt.Sprintf("%s %s fastest, or tied for it, in %d of %s.", firstFew(leaders), verb, wins, counted(len(r.rows), "test"))
+}
+
+func (r *sheet) ranking() *grid {
+	g := &grid{columns: []column{
+		{title: "rank", numeric: true}, {title: r.By}, {title: "wins", numeric: true}, {title: "failed", numeric: true},
+		{title: "geomean of best", numeric: true}, {title: "over tests", numeric: true}, {title: "against " + r.labels[0], numeric: true},
+	}}
+	for _, i := range r.ranked() {
+		col := r.Columns[i]
+		row := []string{strconv.Itoa(col.Rank), r.labels[i], strconv.Itoa(col.Wins), strconv.Itoa(col.Failed), "", "", ""}
+		if col.Rows > 0 {
+			row[4], row[5] = fmt.Sprintf("%.1f%%", 100*col.OfBest), strconv.Itoa(col.Rows)
+		}
+		if col.Geomean != nil {
+			row[6] = percent(*col.Geomean)
+		}
+		g.rows = append(g.rows, row)
+	}
+	g.dropEmptyColumns()
+	return g
+}
+
+// A failure is one failed cell or log, which may fill several rows of its column.
+type failure struct {
+	column int
+	entry  *compare.Entry
+	models []string
+	tests  []string
+}
+
+func failures(rows []compare.Row) []*failure {
+	var all []*failure
+	index := map[*results.Cell]*failure{}
+	for _, row := range rows {
+		for i, e := range row.Entries {
+			if !e.Failed() && (e == nil || !e.NotRun || e.Cell().Source == nil) {
+				continue
+			}
+			f := index[e.Cell()]
+			if f == nil {
+				f = &failure{column: i, entry: e}
+				index[e.Cell()], all = f, append(all, f)
+			}
+			f.models, f.tests = appendNew(f.models, modelOf(row)), appendNew(f.tests, testOf(row))
+		}
+	}
+	return all
+}
+
+func (f *failure) where() string {
+	return strings.TrimSpace(firstFew(f.models) + " " + strings.TrimSuffix(firstFew(f.tests), noTest))
+}
+
+func (f *failure) file() string { return cmp.Or(f.entry.Cell().Source, &results.Source{}).File }
+
+// failureSection lists each failure once. The gate tells of a run's cells by their changed verdicts, and so wants only those of logs.
+func failureSection(c *compare.Comparison, onlyLogs bool) *section {
+	s, labels := &section{title: "Failures:"}, columnLabels(c)
+	for _, f := range failures(c.Rows) {
+		if onlyLogs && !f.entry.Cell().Testless() {
+			continue
+		}
+		line := fmt.Sprintf("%s, %s: %s: %s", labels[f.column], f.where(), failureWord(f.entry), f.entry.Detail)
+		if f.file() != "" {
+			line += " (" + f.file() + ")"
+		}
+		s.lines = append(s.lines, line)
+	}
+	return s
+}
