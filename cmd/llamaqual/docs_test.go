@@ -47,6 +47,7 @@ func readersFolder(t *testing.T) string {
 		llamaqual soak --for 1s --memory 16MiB --build builds/nightly --out soaks/node1; cp -r soaks/node1 soaks/tonight
 		sed -i 's/"host": ".*"/"host": "other"/' fleet/b/manifest.json
 		llamaqual report runs/tonight --format llama-bench-md >old.md; llamaqual report runs/tonight --format llama-bench-json >new.json
+		mkdir logs; for name in rocm vulkan; do sed '/^build:/q' old.md >logs/gemma__${name}__fa1.log; done
 		echo 'Hello there.' >reply.json; cp "$3" plan.toml`, self, enginetest.Build(t, "b9222"), writeFile(t, "plan.toml", plan))
 	return dir
 }

@@ -57,6 +57,25 @@ func (c *Comparison) dropNames(points []*point) {
 
 var baseWord = regexp.MustCompile(`(?i)(?:^|[^\pL])(?:before|old|base|baseline|master|main|upstream|release|stable)(?:$|[^\pL])`)
 
+// likelyBase returns a point of the first column for one folder's logs or one file's tables, which come in
+// any order: after.md sorts before before.md. It is nil for inputs whose order the user chose.
+func likelyBase(points []*point) *point {
+	run := points[0].run
+	if slices.ContainsFunc(points, func(p *point) bool { return p.run != run }) || run.Logs == 0 && (points[0].part() == "" || len(run.Builds) > 1) {
+		return nil
+	}
+	for _, likely := range []func(*point) bool{
+		func(p *point) bool { return baseWord.MatchString(p.axes[axisBuild]) },
+		// Against a column with no speeds, nothing could be slower.
+		func(p *point) bool { return run.Logs > 0 && p.cell.SpeedCounts() },
+	} {
+		if i := slices.IndexFunc(points, likely); i >= 0 {
+			return points[i]
+		}
+	}
+	return nil
+}
+
 // chooseBaseline puts the named column first.
 func (c *Comparison) chooseBaseline(name string, points []*point) error {
 	if name == "" {
@@ -70,7 +89,9 @@ func (c *Comparison) chooseBaseline(name string, points []*point) error {
 	if at < 0 {
 		return fmt.Errorf("no column is called %q; the baseline can be one of %s", name, strings.Join(labels, ", "))
 	}
-	c.swapWithFirst(at, points)
+	for i := 1; i <= at; i++ {
+		c.swapWithFirst(i, points) // One by one, so that the others keep their order.
+	}
 	return nil
 }
 
@@ -81,11 +102,8 @@ func (c *Comparison) addColumns(points []*point) error {
 	if i := slices.IndexFunc(points, func(p *point) bool { return p.run == first && p.cell.Build == first.Baseline }); i >= 0 && c.By == axisBuild {
 		labels = append(labels, label(points[i]))
 	}
-	if c.By == axisBuild && first.Imported && !slices.ContainsFunc(points, func(p *point) bool { return p.run != first }) {
-		// Files and tables come in any order: after.md sorts before before.md.
-		if i := slices.IndexFunc(points, func(p *point) bool { return baseWord.MatchString(label(p)) }); i >= 0 && (first.Logs > 0 || points[i].part() != "") {
-			labels = append(labels, label(points[i]))
-		}
+	if p := likelyBase(points); p != nil && c.By == axisBuild {
+		labels = append(labels, label(p))
 	}
 	for _, p := range points {
 		if !slices.Contains(labels, label(p)) {

@@ -64,15 +64,19 @@ func (c *Comparison) ignoredSettings() []results.Difference {
 			values[name][p.column] = append(values[name][p.column], value)
 		}
 	}
+	differing := map[string]bool{}
 	for _, pair := range c.pairs() {
 		a, b := pair.base.point, pair.entry.point
 		for _, name := range slices.Concat(slices.Collect(maps.Keys(a.ignored)), slices.Collect(maps.Keys(b.ignored))) {
-			if a.ignored[name] != b.ignored[name] {
+			// A log's failure says nothing of its settings.
+			if !a.cell.Testless() && !b.cell.Testless() {
+				differing[name] = differing[name] || a.ignored[name] != b.ignored[name]
 				note(name, a)
 				note(name, b)
 			}
 		}
 	}
+	maps.DeleteFunc(values, func(name string, _ [][]string) bool { return !differing[name] })
 	var diffs []results.Difference
 	for _, name := range slices.Sorted(maps.Keys(values)) {
 		d := results.Difference{Fact: "setting " + name}

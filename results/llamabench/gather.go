@@ -46,6 +46,7 @@ func Gather(files []File, opts GatherOptions) (*results.Run, error) {
 	if len(logs) == 0 {
 		return nil, errors.New(strings.Join(append(notes, "there is no log of llama-bench's here"), "\n"))
 	}
+	logs, copies := dropCopies(logs)
 	unifyModels(logs)
 	unlabelled, err := place(logs, opts)
 	if err != nil {
@@ -60,7 +61,7 @@ func Gather(files []File, opts GatherOptions) (*results.Run, error) {
 	if err != nil {
 		return nil, err
 	}
-	run.Logs, run.Notes = len(logs), slices.Concat(notes, unlabelled)
+	run.Logs, run.Notes = len(logs), slices.Concat(notes, copies, unlabelled)
 	return run, nil
 }
 
@@ -125,60 +126,6 @@ func readNames(logs []*gathered, label *regexp.Regexp) {
 		name.Column = cmp.Or(logs[i].Column, name.Column)
 		logs[i].named = name
 	}
-}
-
-// sift returns the files that are logs, and a note on the others.
-func sift(files []*gathered) (logs []*gathered, notes []string) {
-	stems, kinds := map[string]bool{}, map[string]bool{}
-	for _, f := range files {
-		if f.hasRows() {
-			stems[lognames.Stem(f.Path)], kinds[filepath.Ext(f.name)] = true, true
-		}
-	}
-	var others []string
-	for _, f := range files {
-		twin := stems[lognames.Stem(f.Path)]
-		switch {
-		case f.hasRows(), f.explained && lognames.HasLogExtension(f.name):
-		case twin && f.unread == nil:
-			continue // It is the standard error of a process that ended well.
-		case !lognames.HasLogExtension(f.name) || !f.failsUnexplained(kinds):
-			others = append(others, f.name)
-			continue
-		}
-		f.setLabel(f.named.Label)
-		logs = append(logs, f)
-	}
-	if len(others) > 0 {
-		notes = append(notes, "Passed over, as they hold no results: "+some(others)+".")
-	}
-	return logs, notes
-}
-
-// failsUnexplained reports whether a file with no rows and no cause is a log all the same, and makes it a failure.
-// One with nothing of an engine's in it must be named like the others, which have the given extensions.
-func (g *gathered) failsUnexplained(kinds map[string]bool) bool {
-	cut, damaged := errors.AsType[*lineError](g.unread)
-	alike := kinds[filepath.Ext(g.name)] && (g.named.Model != "" || g.named.Column != "" || g.lastLine == "")
-	switch {
-	case len(g.records) > 0:
-	case damaged && !errors.Is(cut.err, errNoModel), alike && g.unread != nil:
-		g.fail("unreadable", "the log cannot be read: "+about(g.name, g.unread).Error())
-	case alike && g.lastLine == "":
-		g.fail("unfinished", "the log is empty")
-	case alike:
-		g.fail("unfinished", fmt.Sprintf("the log has no result, and ends with: %.200s", g.lastLine))
-	}
-	return len(g.records) > 0
-}
-
-// some lists the first few of many names.
-func some(names []string) string {
-	const shown = 10
-	if len(names) > shown {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
-	}
-	return strings.Join(names, ", ")
 }
 
 // place gives each record its column, and returns a note on the files that the label does not match.

@@ -53,24 +53,26 @@ func brief(run *results.Run) []string {
 	return lines
 }
 
+// saves are the ways in which people save a file.
+var saves = map[string]func(string) string{
+	"as it is":        func(s string) string { return s },
+	"BOM, CRLF":       func(s string) string { return "\ufeff" + strings.ReplaceAll(s, "\n", "\r\n") },
+	"blank rows":      func(s string) string { return "My results,,\n\n" + strings.ReplaceAll(s, "\n", "\n\n") + ",,,\n" },
+	"no last newline": strings.TrimSpace,
+	"from a web page": strings.NewReplacer(" - ", " \u2013 ", " ", "\u00a0").Replace,
+	"from a terminal": strings.NewReplacer("\n|", "\n12:00:01 |", "\n", "\x1b[0m\n\x1b[1;32m").Replace,
+	"old console":     func(s string) string { return strings.ReplaceAll(s, "±", "\xf1") },
+	"UTF-16": func(s string) string {
+		encoded, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(s)
+		return encoded
+	},
+}
+
 func TestEveryFormatGivesTheSameCellsHoweverSaved(t *testing.T) {
 	want := []string{
 		`abc1234/wren 3B/Q4_K_M/flash_attn=on/override_tensor=ffn_(up|down)\.w=CPU/d0/p256/g0 unchecked pp=1500.5±12.25`,
 		`abc1234/wren 3B/Q4_K_M/flash_attn=on/override_tensor=ffn_(up|down)\.w=CPU/d1024/p0/g64 unchecked tg=80.25±0.5`,
 		`abc1234/wren 3B/Q4_K_M/flash_attn=on/ngl=20/override_tensor=ffn_(up|down)\.w=CPU/d0/p256/g64 unchecked pg=210.75`,
-	}
-	saves := map[string]func(string) string{
-		"as it is":        func(s string) string { return s },
-		"BOM, CRLF":       func(s string) string { return "\ufeff" + strings.ReplaceAll(s, "\n", "\r\n") },
-		"blank rows":      func(s string) string { return "My results,,\n\n" + strings.ReplaceAll(s, "\n", "\n\n") + ",,,\n" },
-		"no last newline": strings.TrimSpace,
-		"from a web page": strings.NewReplacer(" - ", " \u2013 ", " ", "\u00a0").Replace,
-		"from a terminal": strings.NewReplacer("\n|", "\n12:00:01 |", "\n", "\x1b[0m\n\x1b[1;32m").Replace,
-		"old console":     func(s string) string { return strings.ReplaceAll(s, "±", "\xf1") },
-		"UTF-16": func(s string) string {
-			encoded, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(s)
-			return encoded
-		},
 	}
 	for _, extension := range extensions {
 		for name, save := range saves {
@@ -181,22 +183,25 @@ func TestRefusalsNameTheCause(t *testing.T) {
 
 func TestDamagedFilesGiveAnErrorOrSoundCells(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
-	const noise = "|,'\"{}()\n\\-e9 "
 	for _, extension := range extensions {
-		text, read := fixture(t, extension), 0
-		for range 200 {
-			at := random.IntN(len(text))
-			damaged := text[:at] + string(noise[random.IntN(len(noise))]) + text[min(len(text), at+random.IntN(9)):]
-			run, err := Read("x", strings.NewReader(damaged))
-			if err != nil {
-				continue
-			}
+		wantErrorsOrSoundCells(t, random, extension, fixture(t, extension))
+	}
+}
+
+func wantErrorsOrSoundCells(t *testing.T, random *rand.Rand, name, text string) {
+	t.Helper()
+	const noise = "|,'\"{}()\n\\-e9 "
+	read := 0
+	for range 200 {
+		at := random.IntN(len(text))
+		damaged := text[:at] + string(noise[random.IntN(len(noise))]) + text[min(len(text), at+random.IntN(9)):]
+		if run, err := Read("x", strings.NewReader(damaged)); err == nil {
 			read++
 			wantSound(t, run, damaged)
 		}
-		if read == 0 || read == 200 {
-			t.Errorf("%s: %d of 200 damaged files were read", extension, read)
-		}
+	}
+	if read == 0 || read == 200 {
+		t.Errorf("%s: %d of 200 damaged files were read", name, read)
 	}
 }
 
@@ -220,6 +225,9 @@ func wantSound(t *testing.T, run *results.Run, text string) {
 func FuzzRead(f *testing.F) {
 	for _, extension := range extensions {
 		f.Add(fixture(f, extension))
+	}
+	for name := range otherTools {
+		f.Add(otherFixture(f, name) + "Aborted\n")
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		if run, err := Read("x", strings.NewReader(text)); err == nil {

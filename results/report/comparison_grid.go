@@ -107,7 +107,9 @@ func (g *grid) change(e *compare.Entry) []string {
 	return []string{percent(e.Change.Ratio), interval(e.Change) + g.marks(notes)}
 }
 
-func percent(ratio float64) string { return fmt.Sprintf("%+.1f%%", 100*(ratio-1)) }
+func percent(ratio float64) string {
+	return strings.Replace(fmt.Sprintf("%+.1f%%", 100*(ratio-1)), "-0.0%", "+0.0%", 1)
+}
 
 func interval(c *compare.Change) string { return percent(c.Low) + " to " + percent(c.High) }
 

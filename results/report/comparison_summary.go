@@ -97,7 +97,7 @@ func conclusion(c *compare.Comparison) string {
 	}
 	clean := fmt.Sprintf("No regression: no verdict turned bad, and no loss of more than %s was shown.", limit(c))
 	if failed := len(failureSection(c, true).lines); failed > 0 {
-		clean += fmt.Sprintf(" The logs show %s, of which none is new.", counted(failed, "failure"))
+		clean += fmt.Sprintf(" The logs show %s, but no test failed that %s had run.", counted(failed, "failure"), labels[0])
 	}
 	return clean
 }

@@ -65,7 +65,7 @@ func (g *grid) markdown() string {
 	b.WriteString(header.String() + "|\n" + rule.String() + "|\n")
 	for i, row := range g.rows {
 		for j, cell := range row {
-			if cell = markdown(cell); g.strong[[2]int{i, j}] {
+			if cell = markdown(strings.TrimRight(cell, " ")); g.strong[[2]int{i, j}] {
 				cell = "**" + cell + "**"
 			}
 			b.WriteString("| " + cell + " ")

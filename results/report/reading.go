@@ -178,10 +178,30 @@ func (r *sheet) grid() *grid {
 		}
 	}
 	g.dropEmptyColumns()
+	for i := range r.labels {
+		g.alignFigures(len(g.columns) - 1 - i)
+	}
 	for _, at := range best {
 		g.strong[[2]int{at[0], len(g.columns) - len(r.labels) + at[1]}] = true
 	}
 	return g
+}
+
+// alignFigures pads what follows each speed of a column to one width, so that the speeds stand below each other.
+func (g *grid) alignFigures(column int) {
+	tail := func(cell string) int {
+		if speed, _, _ := strings.Cut(cell, " "); strings.ContainsAny(speed, ".%") {
+			return len(cell) - len(speed)
+		}
+		return 0
+	}
+	widest := 0
+	for _, row := range g.rows {
+		widest = max(widest, tail(row[column]))
+	}
+	for _, row := range g.rows {
+		row[column] += strings.Repeat(" ", widest-tail(row[column]))
+	}
 }
 
 func (g *grid) readingEntry(row compare.Row, column int) string {

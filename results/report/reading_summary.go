@@ -93,11 +93,11 @@ func (f *failure) where() string {
 
 func (f *failure) file() string { return cmp.Or(f.entry.Cell().Source, &results.Source{}).File }
 
-// failureSection lists each failure once. The gate tells of a run's cells by their changed verdicts, and so wants only those of logs.
-func failureSection(c *compare.Comparison, onlyLogs bool) *section {
+// failureSection lists each failure once. The gate has a section for changed verdicts, and wants only the other failures of logs.
+func failureSection(c *compare.Comparison, gate bool) *section {
 	s, labels := &section{title: "Failures:"}, columnLabels(c)
 	for _, f := range failures(c.Rows) {
-		if onlyLogs && !f.entry.Cell().Testless() {
+		if gate && (!f.entry.Cell().Testless() || f.entry.TurnedBad && f.tests[0] != noTest) {
 			continue
 		}
 		line := fmt.Sprintf("%s, %s: %s: %s", labels[f.column], f.where(), failureWord(f.entry), f.entry.Detail)

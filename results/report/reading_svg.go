@@ -68,7 +68,10 @@ func (r *sheet) figure() barFigure {
 		}
 		return joined(testOf(row), r.settingsOf(row))
 	})
-	f := barFigure{Width: 2*panelWidth + 16, Title: r.title(), Headline: r.headline(), Foot: joined("Tokens a second; longer is faster", r.shared) + "."}
+	f := barFigure{Width: 2*panelWidth + 16, Title: r.title(), Headline: r.headline(), Foot: "Tokens a second: longer is faster."}
+	if r.shared != "" {
+		f.Foot += " With " + r.shared + "."
+	}
 	if len(groups) > mostPanels {
 		f.Foot += fmt.Sprintf(" This shows %d of %d tests, evenly spaced.", mostPanels, len(groups))
 		var spaced [][]compare.Row

@@ -46,7 +46,7 @@ function showChanges() {
   for (const row of rows) {
     row.speeds.forEach((_, column) => {
       const change = 100 * (ratio(row, column) - 1), place = row.element.cells[column + 1].querySelector("i");
-      if (place) place.textContent = column === baseline || Number.isNaN(change) ? "" : `${change < 0 ? "" : "+"}${change.toFixed(1)}%`;
+      if (place) place.textContent = column === baseline || Number.isNaN(change) ? "" : `${change <= -0.05 ? "-" : "+"}${Math.abs(change).toFixed(1)}%`;
     });
   }
 }

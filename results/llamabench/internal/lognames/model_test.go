@@ -1,0 +1,33 @@
+package lognames
+
+import "testing"
+
+func TestTheModelInALogsName(t *testing.T) {
+	for _, test := range []struct {
+		path, logged string
+		want         Label
+	}{
+		{"Wren-3.1-8B-UD-Q4_K_XL-00001-of-00003__rocm__fa1.log", "Q4_K_M", Label{"Wren-3.1-8B", "UD-Q4_K_XL"}},
+		{`logs\wren-7b.q4_0.gguf.stderr.log`, "Q4_0", Label{"wren-7b", "Q4_0"}},
+		{"wren-20b-mxfp4_vulkan_radv.txt", "MXFP4", Label{"wren-20b", "MXFP4"}},
+		{"wren-8B-IQ2_XXS/cuda.md", "", Label{"wren-8B", "IQ2_XXS"}},
+		{"wren-8B-kv-q8_0.log", "Q4_K_M", Label{}},
+		{"before-Q4_0.md", "Q4_0", Label{}},
+		{"b9001-Q4_0.md", "Q4_0", Label{}},
+	} {
+		if got := Read([]File{{Path: test.path, Quant: test.logged}}, nil)[0].Label; got != test.want {
+			t.Errorf("%s: got %+v, want %+v", test.path, got, test.want)
+		}
+	}
+}
+
+func TestTheModelInAFilesName(t *testing.T) {
+	for path, want := range map[string]Label{
+		`C:\m\Wren-8B-Q8_0-imat.gguf`: {"Wren-8B-imat", "Q8_0"}, "/m/wren.gguf": {"wren", ""},
+		"/m/ggml-model-q4_0.gguf": {}, "/blobs/sha256-0a1b": {}, "": {},
+	} {
+		if got := OfModelFile(path); got != want {
+			t.Errorf("%s: got %+v, want %+v", path, got, want)
+		}
+	}
+}
