@@ -97,8 +97,10 @@ func (f Field) isSwitch() bool { return f.Kind == Bool || f.Name == "no_op_offlo
 
 // toPlan respells a value as a plan has it. A plan's own value keeps its meaning.
 func (f Field) toPlan(value string) string {
-	if n, err := count(value); err == nil && f.Kind != Text {
-		value = strconv.FormatInt(n, 10)
+	if f.Kind != Text && value != "" {
+		if n, err := count(value); err == nil {
+			value = strconv.FormatInt(n, 10)
+		}
 	}
 	switch {
 	case f.isSwitch() && switchWords[strings.ToLower(value)] != "":

@@ -62,17 +62,18 @@ func dropCopies(logs []*gathered) (kept []*gathered, notes []string) {
 		spread, _ := number(r.values["stddev_ts"])
 		return fmt.Sprintf("%.2f %.2f", mean, spread)
 	}
+	original := func(r record) bool { return r.values["samples_ts"] != "" && r.values["cpu_info"] != "" }
 	inJSON := map[string]bool{}
 	for _, l := range logs {
 		for _, r := range l.records {
-			if r.values["samples_ts"] != "" {
+			if original(r) {
 				inJSON[figure(r)] = true
 			}
 		}
 	}
 	var copies []string
 	for _, l := range logs {
-		if len(l.records) > 1 && !slices.ContainsFunc(l.records, func(r record) bool { return r.values["samples_ts"] != "" || !inJSON[figure(r)] }) {
+		if len(l.records) > 1 && !slices.ContainsFunc(l.records, func(r record) bool { return original(r) || !inJSON[figure(r)] }) {
 			copies = append(copies, l.name)
 		} else {
 			kept = append(kept, l)

@@ -181,7 +181,7 @@ var (
 
 func number(s string) (float64, error) {
 	plain := s
-	if decimalComma.MatchString(s) {
+	if strings.Contains(s, ",") && decimalComma.MatchString(s) {
 		plain = strings.Replace(s, ",", ".", 1)
 	}
 	v, err := strconv.ParseFloat(plain, 64)
@@ -193,7 +193,7 @@ func number(s string) (float64, error) {
 
 func count(s string) (int64, error) {
 	v, err := number(s)
-	if err != nil || v != math.Trunc(v) || thousandsPoint.MatchString(s) {
+	if err != nil || v != math.Trunc(v) || strings.Contains(s, ".") && thousandsPoint.MatchString(s) {
 		return 0, fmt.Errorf("%q is not a plain whole number such as 1024", s)
 	}
 	return int64(v), nil

@@ -125,7 +125,7 @@ func scanCSV(text string) ([]record, error) {
 		values := csvFields(line, comma)
 		filled := len(slices.DeleteFunc(slices.Clone(values), func(v string) bool { return strings.TrimSpace(v) == "" }))
 		switch {
-		case filled < 2, filled < len(names)/2 && !strings.HasPrefix(line, `"`) && (len(values) != len(names) || !slices.Contains(names, "test")):
+		case filled < 2, filled < len(names)/2 && !strings.HasPrefix(line, `"`) && (len(values) < len(names) || !slices.Contains(names, "test")):
 			// A log line, a title or a blank row.
 		case len(values) < len(names), strings.TrimSpace(strings.Join(values[len(names):], "")) != "":
 			return nil, errorAt(i+1, "this row has %d fields, and the header has %d", len(values), len(names))

@@ -43,7 +43,8 @@ type rendering struct {
 	Foreign, Cells, Links, Points int
 }
 
-func render(t *testing.T, pages map[string]string) []rendering {
+// render serves the pages, and returns what the one at / writes in its output element.
+func render[T any](t *testing.T, pages map[string]string) T {
 	t.Helper()
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		page, ok := pages[r.URL.Path]
@@ -75,7 +76,7 @@ func render(t *testing.T, pages map[string]string) []rendering {
 	if err != nil || found == nil {
 		t.Fatalf("chromium: %v\n%s", err, log.String())
 	}
-	var seen []rendering
+	var seen T
 	if err := json.Unmarshal([]byte(html.UnescapeString(string(found[1]))), &seen); err != nil {
 		t.Fatal(err)
 	}
@@ -83,7 +84,7 @@ func render(t *testing.T, pages map[string]string) []rendering {
 }
 
 func TestPageInChromium(t *testing.T) {
-	seen := render(t, map[string]string{
+	seen := render[[]rendering](t, map[string]string{
 		"/": harness, "/clean": written(t, cleanRun(), "html"), "/failing": written(t, failingRun(), "html"), "/hostile": written(t, hostileRun(), "html"),
 	})
 	output := plainLines(hostile)

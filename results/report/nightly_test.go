@@ -85,3 +85,26 @@ func TestTheOddHostIsNamed(t *testing.T) {
 	}
 	mustHave(t, b.String(), "Odd one out: gpu0 has another verdict than most hosts in 3 cells. It alone differs in: nightly: kernel.", "Regression: gpu0 against gpu1 (")
 }
+
+func TestHistoryNamesVersionsAndMarksChanges(t *testing.T) {
+	runs := []*results.Run{cleanRun(), cleanRun(), failingRun()}
+	for night, run := range runs {
+		stack := &run.Builds[1].Stack
+		run.Dir, run.Started, stack.Files = fmt.Sprint("runs/night", night), run.Started.AddDate(0, 0, night), map[string]string{}
+		stack.Version, stack.Devices[0].Driver = fmt.Sprintf("700%d (abc1234)", night), []string{"6.1", "6.1", "6.2"}[night]
+		for file := range 11 {
+			stack.Files[fmt.Sprint("lib", file, ".so")] = strings.Repeat(fmt.Sprint("f", night), 32)
+		}
+	}
+	table := writtenHistory(t, "table", runs...)
+	mustHave(t, table, "g128, on build 7002 (abc1234), driver 6.2, runtime 7.1",
+		"the build's version, from 7001 (abc1234) to 7002 (abc1234) Changed since night1: ROCm0 driver, from 6.1 to 6.2")
+	if strings.Contains(table, "f2f2") {
+		t.Errorf("there are hashes in:\n%s", table)
+	}
+	page := writtenHistory(t, "html", runs...)
+	mustHave(t, page, "[1] night2", "<strong>night1</strong>")
+	if lines, all := strings.Count(page, `class="whole"`), strings.Count(page, `class="moment"`); lines != 2 || all != 4 {
+		t.Errorf("two charts have %d lines among %d marks", lines, all)
+	}
+}

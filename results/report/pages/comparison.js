@@ -18,6 +18,8 @@ const headings = [...table.rows[0].cells];
 const rows = [...table.tBodies[0].rows].map(readRow);
 /** The heading that the rows are sorted by. A direction of 0 leaves them in the page's order. */
 const sorting = { heading: 0, direction: 0 };
+/** A browser takes seconds to lay out thousands of rows, so the rest wait to be asked for. */
+let mostRows = 400;
 
 /** @param {string} name @returns {HTMLInputElement & HTMLSelectElement} */
 function control(name) {
@@ -70,7 +72,7 @@ function showRows() {
   const shown = sorted().filter((row) => words.every((word) => row.text.includes(word)) &&
     (!test || row.test === test) && (!quant || row.quant === quant) && (row.failed || !control("failed").checked));
   const body = document.createElement("tbody");
-  shown.forEach((row, i) => {
+  shown.slice(0, mostRows).forEach((row, i) => {
     row.element.classList.toggle("leads", row.model !== shown[i - 1]?.model);
     body.append(row.element);
   });
@@ -84,7 +86,9 @@ function showRows() {
 
 /** @param {number} count @returns {void} */
 function showCount(count) {
-  /** @type {HTMLElement} */ (document.getElementById("count")).textContent = `${count} of ${rows.length} tests. Click a heading to sort.`;
+  /** @type {HTMLElement} */ (document.getElementById("count")).textContent = `${Math.min(count, mostRows)} of ${rows.length} tests. Click a heading to sort.`;
+  control("more").hidden = count <= mostRows;
+  control("more").textContent = `Show all ${count}`;
 }
 
 /** A click sorts names upward and figures downward, the next reverses that, and a third undoes it. @param {number} heading @returns {void} */
@@ -108,6 +112,10 @@ form.addEventListener("input", (event) => {
   if (event.target === control("baseline")) showChanges();
   showRows();
 });
+control("more").addEventListener("click", () => {
+  mostRows = Infinity;
+  showRows();
+});
 document.getElementById("first")?.remove();
-showCount(rows.length);
+showRows();
 form.hidden = false;
