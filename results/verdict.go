@@ -58,6 +58,9 @@ const (
 	CheckInvalidBytes   = "invalid-bytes"
 )
 
+// CheckImported is the check of a verdict that a row of a llama-bench file states.
+const CheckImported = "imported"
+
 // NeverHealthy reports whether a check's symptom is one of those three.
 func NeverHealthy(check string) bool {
 	return check == CheckReservedTokens || check == CheckNaN || check == CheckInvalidBytes

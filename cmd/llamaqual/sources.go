@@ -41,11 +41,11 @@ func parseSources(args []string) []source {
 	return sources
 }
 
-// isLogFolder is false for a damaged run, whose cells must not be taken for logs.
+// isLogFolder is false for a damaged run, whose cells must not be taken for logs. Another tool's manifest makes no run.
 func isLogFolder(path string) bool {
 	info, err := os.Stat(path)
 	_, noCells := os.Stat(filepath.Join(path, "cells.jsonl"))
-	return err == nil && info.IsDir() && noCells != nil && !results.IsRun(path)
+	return err == nil && info.IsDir() && noCells != nil && (!results.IsRun(path) || isLog(filepath.Join(path, "manifest.json")))
 }
 
 func (s source) isLoose() bool { return s.name == "" && isLog(s.paths[0]) }

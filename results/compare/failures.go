@@ -35,7 +35,7 @@ func placeFailures(points []*point) []*point {
 	filled := map[*point]bool{}
 	for _, named := range []bool{true, false} {
 		for _, p := range points {
-			if p.testless && p.namesModel() == named {
+			if p.testless && p.namesModel() == named && !p.exported() {
 				found := g.fill(p, p.cell, func(other *point) bool { return !named || other.model == p.model })
 				placed, filled[p] = append(placed, found...), len(found) > 0
 			}
@@ -50,6 +50,9 @@ func placeFailures(points []*point) []*point {
 }
 
 func (p *point) namesModel() bool { return p.model != nil && p.model.aliases[byLabel] != "" }
+
+// exported reports whether a failure was read from a row of llamaqual's, which has lost its log's name.
+func (p *point) exported() bool { return results.Worst(p.cell.Findings).Check == results.CheckImported }
 
 // gaps knows which tests each side has.
 type gaps struct {

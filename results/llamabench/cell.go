@@ -88,7 +88,7 @@ func (r record) judge(c *results.Cell) error {
 		c.Verdict = results.Unchecked
 	case v.Known():
 		c.Verdict = v
-		c.Findings = []results.Finding{{Check: "imported", Verdict: v, Detail: "the file gives this verdict"}}
+		c.Findings = []results.Finding{{Check: results.CheckImported, Verdict: v, Detail: "the file gives this verdict"}}
 	default:
 		return fmt.Errorf("unknown verdict %q", r.values["verdict"])
 	}

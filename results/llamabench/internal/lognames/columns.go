@@ -56,24 +56,6 @@ func keep(words []string, wanted func(string) bool) []string {
 	return slices.DeleteFunc(slices.Clone(words), func(word string) bool { return !wanted(word) })
 }
 
-func stackWords(logs []Log) map[string]bool {
-	first, stack := map[string][]string{}, map[string]bool{}
-	for _, l := range logs {
-		for _, test := range l.Tests {
-			test = l.Column + "\n" + test
-			other, seen := first[test]
-			if !seen {
-				first[test] = l.Words
-				continue
-			}
-			for _, word := range slices.Concat(l.Words, other) {
-				stack[word] = stack[word] || slices.Contains(l.Words, word) != slices.Contains(other, word)
-			}
-		}
-	}
-	return stack
-}
-
 // testWords are those that only some logs of a column have.
 func testWords(logs []Log, columns []*column) map[string]bool {
 	words := map[string]bool{}

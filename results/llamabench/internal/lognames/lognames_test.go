@@ -1,6 +1,9 @@
 package lognames
 
-import "testing"
+import (
+	"strconv"
+	"testing"
+)
 
 func TestTheModelInALogsName(t *testing.T) {
 	for _, test := range []struct {
@@ -28,6 +31,20 @@ func TestTheModelInAFilesName(t *testing.T) {
 	} {
 		if got := OfModelFile(path); got != want {
 			t.Errorf("%s: got %+v, want %+v", path, got, want)
+		}
+	}
+}
+
+func TestAStrayLogSplitsNoColumn(t *testing.T) {
+	logs := []Log{{Name: Name{Words: []string{"trial"}}, Tests: []string{"short0"}}}
+	for i := range 20 {
+		for _, words := range [][]string{{"rocm", "short"}, {"rocm", "long"}, {"vulkan", "short"}, {"vulkan", "long"}} {
+			logs = append(logs, Log{Name: Name{Words: words}, Tests: []string{words[1] + strconv.Itoa(i)}})
+		}
+	}
+	for i, place := range Columns(logs, false) {
+		if place.Column != logs[i].Words[0] {
+			t.Fatalf("%v is in %q", logs[i].Words, place.Column)
 		}
 	}
 }
