@@ -48,3 +48,14 @@ func TestAStrayLogSplitsNoColumn(t *testing.T) {
 		}
 	}
 }
+
+func TestAFirstPartIsTheModelOnlyIfItGoesWithOne(t *testing.T) {
+	for want, files := range map[string][]File{
+		"owl": {{Path: "owl__vulkan.log"}, {Path: "owl__rocm.log", Model: "a"}, {Path: "wren__rocm.log", Model: "b"}},
+		"":    {{Path: "rocm__owl.log", Model: "a"}, {Path: "vulkan__owl.log", Model: "a"}, {Path: "rocm__wren.log", Model: "b"}},
+	} {
+		if got := Read(files, nil)[0].Model; got != want {
+			t.Errorf("%s: got %q, want %q", files[0].Path, got, want)
+		}
+	}
+}
