@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/llamaqual/llamaqual/results"
+	"github.com/llamaqual/llamaqual/results/internal/bandwidth"
 )
 
 // arrange gives each point its column and its rows.
@@ -53,12 +55,55 @@ func (c *Comparison) dropNames(points []*point) {
 	}
 }
 
+var baseWord = regexp.MustCompile(`(?i)(?:^|[^\pL])(?:before|old|base|baseline|master|main|upstream|release|stable)(?:$|[^\pL])`)
+
+// likelyBase returns a point of the first column for one folder's logs or one file's tables, which come in
+// any order: after.md sorts before before.md. It is nil for inputs whose order the user chose.
+func likelyBase(points []*point) *point {
+	run := points[0].run
+	if slices.ContainsFunc(points, func(p *point) bool { return p.run != run }) || run.Logs == 0 && (points[0].part() == "" || len(run.Builds) > 1) {
+		return nil
+	}
+	for _, likely := range []func(*point) bool{
+		func(p *point) bool { return baseWord.MatchString(p.axes[axisBuild]) },
+		// Against a column with no speeds, nothing could be slower.
+		func(p *point) bool { return run.Logs > 0 && p.cell.SpeedCounts() },
+	} {
+		if i := slices.IndexFunc(points, likely); i >= 0 {
+			return points[i]
+		}
+	}
+	return nil
+}
+
+// chooseBaseline puts the named column first.
+func (c *Comparison) chooseBaseline(name string, points []*point) error {
+	if name == "" {
+		return nil
+	}
+	var labels []string
+	for _, col := range c.Columns {
+		labels = append(labels, col.Label)
+	}
+	at := slices.Index(labels, name)
+	if at < 0 {
+		return fmt.Errorf("no column is called %q; the baseline can be one of %s", name, strings.Join(labels, ", "))
+	}
+	for i := 1; i <= at; i++ {
+		c.swapWithFirst(i, points) // One by one, so that the others keep their order.
+	}
+	return nil
+}
+
 func (c *Comparison) addColumns(points []*point) error {
 	label := func(p *point) string { return cmp.Or(p.axes[c.By], "default") }
 	var labels []string
 	first := points[0].run
 	if i := slices.IndexFunc(points, func(p *point) bool { return p.run == first && p.cell.Build == first.Baseline }); i >= 0 && c.By == axisBuild {
 		labels = append(labels, label(points[i]))
+	}
+	if p := likelyBase(points); p != nil && c.By == axisBuild {
+		labels = append(labels, label(p))
 	}
 	for _, p := range points {
 		if !slices.Contains(labels, label(p)) {
@@ -119,6 +164,9 @@ func (c *Comparison) addRows(group []*point) {
 				row.Fields = maps.Clone(p.axes)
 				row.Entries[i] = &Entry{ID: p.cell.ID, Verdict: p.cell.Verdict, Speed: p.speed(metric), Notes: p.cell.Notes, point: p,
 					Detail: results.Worst(p.cell.Findings).Detail, NotRun: p.cell.Pending && p.cell.Verdict == results.Error}
+				if metric == "tg" && p.speed(metric) != nil {
+					row.Entries[i].Bandwidth = bandwidth.Share(p.run, p.cell)
+				}
 			}
 		}
 		delete(row.Fields, c.By)

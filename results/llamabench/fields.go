@@ -1,7 +1,7 @@
 // Package llamabench translates between runs and llama-bench's rows.
 //
-// [Read] takes a file in any of llama-bench's five formats. [Rows] goes the
-// other way, and leaves the printing to package report.
+// [Read] takes a file in any of llama-bench's five formats, or those of its
+// kin, and [Gather] takes many. [Rows] goes the other way, and leaves the printing to package report.
 package llamabench
 
 import (
@@ -97,8 +97,10 @@ func (f Field) isSwitch() bool { return f.Kind == Bool || f.Name == "no_op_offlo
 
 // toPlan respells a value as a plan has it. A plan's own value keeps its meaning.
 func (f Field) toPlan(value string) string {
-	if n, err := count(value); err == nil && f.Kind != Text {
-		value = strconv.FormatInt(n, 10)
+	if f.Kind != Text && value != "" {
+		if n, err := count(value); err == nil {
+			value = strconv.FormatInt(n, 10)
+		}
 	}
 	switch {
 	case f.isSwitch() && switchWords[strings.ToLower(value)] != "":
