@@ -36,6 +36,8 @@ type jobFlags struct {
 
 	// quiet leaves out the progress, except on a terminal.
 	quiet bool
+	// triaging is set if a rejection is followed up without being asked.
+	triaging bool
 }
 
 // recall returns the plan of the run that is to be resumed, or an empty one if there is none.
@@ -171,9 +173,12 @@ func (f *jobFlags) fillIn(options *bench.Options) error {
 	return err
 }
 
-// conclude says where the run is. Failing to print it must not pass for bad input, nor hide a rejection.
+// conclude says where the run is, and what to do next. Failing to print it must not pass for bad input, nor hide a rejection.
 func (f *jobFlags) conclude(c console, run *results.Run, printing error) error {
 	fmt.Fprintln(c.err, "Stored in", report.Plain(f.Out))
+	if next := nextStep(run, f.Out); next != "" && (!f.triaging || run.Verdict != results.Rejected) {
+		fmt.Fprintln(c.err, report.Plain(next))
+	}
 	if printing != nil && !readerLeft(printing) {
 		if c.complain(printing); run.Verdict == results.Qualified {
 			return inconclusive

@@ -42,9 +42,7 @@ func TestWhatPeoplePaste(t *testing.T) {
 		if err != nil || json.Unmarshal(data, &p) != nil || len(p.Argv) == 0 {
 			t.Fatalf("%s cannot be read: %v", file, err)
 		}
-		if p.Argv[0] != "check" {
-			t.Run(filepath.Base(filepath.Dir(file)), func(t *testing.T) { p.try(t, filepath.Dir(file)) })
-		}
+		t.Run(filepath.Base(filepath.Dir(file)), func(t *testing.T) { p.try(t, filepath.Dir(file)) })
 	}
 }
 

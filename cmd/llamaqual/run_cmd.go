@@ -49,6 +49,7 @@ func (r *runCmd) Run(ctx context.Context, c console) (err error) {
 	}
 	r.axisFlags.apply(plan)
 	r.ruleFlags.apply(plan)
+	r.triaging = r.After.Triage
 	ending := r.carryOut(ctx, c, plan, bench.Options{})
 	return r.After.follow(ctx, c, r.Out, ending)
 }

@@ -25,6 +25,8 @@ type Model struct {
 	Layers         int
 	TrainedContext int
 	Experts        int
+	// ExpertsUsed is how many of them each token goes through.
+	ExpertsUsed int
 	// HeadSize is that of attention's keys. It is 0 where the layers differ in it.
 	HeadSize int
 	// Pooling is llama.cpp's number for how an embedder makes one vector of a text's, and 0 for none.
@@ -136,6 +138,7 @@ func describe(h *header) *Model {
 		Layers:         h.numbers[arch+".block_count"],
 		TrainedContext: h.numbers[arch+".context_length"],
 		Experts:        h.numbers[arch+".expert_count"],
+		ExpertsUsed:    h.numbers[arch+".expert_used_count"],
 		Pooling:        h.numbers[arch+".pooling_type"],
 		CutFrom:        h.numbers[cutFromKey],
 		Template:       h.texts["tokenizer.chat_template"],

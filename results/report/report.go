@@ -10,6 +10,7 @@ import (
 
 var formats = writers[*results.Run]{
 	"table":     writeTable,
+	"full":      writeFull,
 	"md":        writeMarkdown,
 	"csv":       writeCSV,
 	"json":      asJSON[*results.Run],

@@ -99,6 +99,9 @@ func (f fault) sentence() string {
 	if f.Because != "" {
 		detail += "; " + f.Because
 	}
+	if f.Finding.Waived != "" {
+		where += ", which a waiver keeps from counting"
+	}
 	return fmt.Sprintf("%s %s: %s.", f.Finding.Verdict, where, detail)
 }
 

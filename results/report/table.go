@@ -10,31 +10,70 @@ import (
 	"github.com/llamaqual/llamaqual/results"
 )
 
+// writeTable fits a run to a terminal. Anything else gets it whole.
 func writeTable(w io.Writer, run *results.Run) error {
+	if width := TerminalWidth(w); width > 0 && overFamily(run) {
+		_, err := io.WriteString(w, briefTable(run, width))
+		return err
+	}
+	return writeCells(w, run, TerminalWidth(w))
+}
+
+// writeFull leaves out no cell and no column, whatever the terminal's width.
+func writeFull(w io.Writer, run *results.Run) error { return writeCells(w, run, 0) }
+
+func writeCells(w io.Writer, run *results.Run, width int) error {
 	run = labelled(run)
+	text := cellTable(run, width)
+	for _, side := range sideTables(run) {
+		text += "\n" + side.Grid.terminal(width) + "\n" + side.Legend + "\n"
+	}
+	if covered := coverageGrid(run); covered != nil {
+		text += "\n" + covered.terminal(cmp.Or(width, coverageWidth)) + "\n" + tinySpeeds + "\n"
+	}
+	if _, err := io.WriteString(w, text+"\n"); err != nil {
+		return err
+	}
+	return WriteSummary(w, run)
+}
+
+// cellTable returns a row for each cell, with its caption and footnotes.
+func cellTable(run *results.Run, width int) string {
 	g := newGrid(run)
 	var b strings.Builder
-	if caption := g.narrow(TerminalWidth(w), settingNames(run)); caption != "" {
+	if caption := g.narrow(width, settingNames(run)); caption != "" {
 		b.WriteString(Plain(caption) + "\n")
 	}
-	b.WriteString(g.terminal(TerminalWidth(w)) + "\n")
+	b.WriteString(g.terminal(width) + "\n")
 	if legend := g.runLegend(run); legend != "" {
 		b.WriteString(legend + "\n")
 	}
 	for i, note := range g.footnotes {
 		fmt.Fprintf(&b, "[%d] %s\n", i+1, Plain(note))
 	}
-	for _, side := range sideTables(run) {
-		b.WriteString("\n" + side.Grid.terminal(TerminalWidth(w)) + "\n" + side.Legend + "\n")
-	}
+	return b.String()
+}
+
+// briefTable is for a selftest, whose hundred cells would push its verdict off the screen, and whose speeds mean little.
+func briefTable(run *results.Run, width int) string {
+	var b strings.Builder
+	_ = WriteSummary(&b, run) // A builder takes any write.
 	if covered := coverageGrid(run); covered != nil {
-		b.WriteString("\n" + covered.terminal(cmp.Or(TerminalWidth(w), coverageWidth)) + "\n" + tinySpeeds + "\n")
+		if len(run.Builds) == 1 {
+			covered.take("build")
+		}
+		covered.dropEmptyColumns()
+		b.WriteString("\n" + covered.terminal(width) + "\n")
 	}
-	b.WriteString("\n")
-	if _, err := io.WriteString(w, b.String()); err != nil {
-		return err
+	failed := *run
+	failed.Cells = slices.DeleteFunc(slices.Clone(run.Cells), func(c results.Cell) bool { return c.Verdict == results.Pass })
+	if len(failed.Cells) > 0 {
+		b.WriteString("\n" + cellTable(&failed, width))
 	}
-	return WriteSummary(w, run)
+	if passed := len(run.Cells) - len(failed.Cells); passed > 0 {
+		fmt.Fprintf(&b, "\n--format full also lists the %s that passed.\n", counted(passed, "cell"))
+	}
+	return b.String()
 }
 
 // narrow gives up as little of a run's grid as the width demands, and returns a caption for it.

@@ -1,9 +1,12 @@
 package report
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 	"unicode/utf8"
+
+	"github.com/llamaqual/llamaqual/results"
 )
 
 func TestTableFitsANarrowTerminal(t *testing.T) {
@@ -38,4 +41,23 @@ func TestSettingsBecomeFootnotesInANarrowTerminal(t *testing.T) {
 	if row := " " + strings.Join(g.rows[1], " "); !strings.Contains(row, mark) {
 		t.Errorf("%q lacks%s, of %q", row, mark, g.footnotes)
 	}
+}
+
+func TestASelftestLeadsWithItsVerdictOnATerminal(t *testing.T) {
+	run := cleanRun()
+	run.Models = nil
+	for i := range run.Cells {
+		c := &run.Cells[i]
+		c.Model = fmt.Sprint("member", i)
+		run.Models = append(run.Models, results.Model{Name: c.Model, Quant: c.Quant, Builtin: true})
+	}
+	run.Cells[0].Verdict, run.Cells[0].Findings = results.Drift, []results.Finding{{Verdict: results.Drift, Detail: "far off"}}
+	run.Judge()
+	text := briefTable(run, 80)
+	summary, rest, _ := strings.Cut(text, "Verdict: rejected")
+	mustHave(t, summary, "far off")
+	if mustHave(t, rest, "covering", "member0", "--format full also lists"); strings.Contains(text, "member1") {
+		t.Errorf("a cell that passed is listed:\n%s", text)
+	}
+	mustHave(t, written(t, run, "table"), "member1")
 }

@@ -56,16 +56,18 @@ func (m *Model) Describe() results.Model {
 	}
 }
 
-// tokenBytes returns 0 for a model with experts, of which a token reads only some.
+// tokenBytes returns the weights that are read for one token, or 0 if that is not known.
 func (m *Model) tokenBytes() int64 {
-	if m.GGUF.Experts > 0 || m.ToMake {
+	if m.GGUF.Experts > 0 && m.GGUF.ExpertsUsed == 0 || m.ToMake {
 		return 0
 	}
 	// Without an output matrix, the embeddings serve as one and are read whole.
 	tied := !slices.ContainsFunc(m.GGUF.Tensors, func(t gguf.Tensor) bool { return t.Name == "output.weight" })
 	var bytes int64
 	for _, t := range m.GGUF.Tensors {
-		if !strings.Contains(t.Name, "_embd.") || tied && t.Name == "token_embd.weight" {
+		if strings.Contains(t.Name, "exps.") && m.GGUF.Experts > 0 {
+			bytes += t.Bytes * int64(m.GGUF.ExpertsUsed) / int64(m.GGUF.Experts)
+		} else if !strings.Contains(t.Name, "_embd.") || tied && t.Name == "token_embd.weight" {
 			bytes += t.Bytes
 		}
 	}
