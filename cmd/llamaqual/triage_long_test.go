@@ -38,7 +38,7 @@ func triageMesa26(t *testing.T, rest string) {
 	if !slices.Contains(f.Cures, "GGML_VK_DISABLE_COOPMAT=1") || !f.RoundLengthsPass || (f.Witness != nil && f.Witness.Confirmed) != strings.Contains(rest, "model") {
 		t.Errorf("%+v", f)
 	}
-	if c := f.Culprit; c == nil || c.Op != "MUL_MAT" || c.Type != "f16" || !slices.Contains(c.Tensors, "attn_q") || !slices.Contains(c.Batches, 65) || !slices.Contains(c.PassingBatches, 64) {
+	if c := f.Culprit; c == nil || c.Op != "MUL_MAT" || c.Type != "f16" || !slices.Contains(c.Tensors, "attn_k") || !slices.Contains(c.Batches, 65) || !slices.Contains(c.PassingBatches, 64) || c.Node == "" {
 		t.Errorf("%+v", c)
 	}
 	_, noCures, _ := strings.Cut(f.Summary[2], "and not by")

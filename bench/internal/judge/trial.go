@@ -24,6 +24,8 @@ func Trial(e *evidence.Cell, r Rules, sought results.Verdict, resized bool) resu
 		x := e.Exchanges[beyond]
 		return results.Finding{Check: check.KnownAnswer, Verdict: results.Suspect, Request: x.Name, Length: x.Length,
 			Detail: x.Symptoms[0].Detail + ", and the reference misses it too"}
+	case e.Sweep != nil && (len(e.Sweep.Rounds) == 0 || !e.Sweep.Rounds[0].Launch.Done):
+		return untold("the sweep did not run")
 	case sought == results.Crash || sought == results.Hang:
 		return f
 	case e.Sweep != nil && h.result.Sweep == nil:
@@ -51,7 +53,7 @@ func IsWrongOutput(v results.Verdict) bool { return v == results.Corrupt || v ==
 // Alike returns a try's finding if it is a pass or a failure of the kind that is sought, and otherwise an Error.
 // An engine that does not start has not crashed in a request.
 func Alike(f, sought results.Finding) results.Finding {
-	same := IsWrongOutput(f.Verdict) && IsWrongOutput(sought.Verdict) || f.Verdict == sought.Verdict && (f.Request != "" || sought.Request == "")
+	same := IsWrongOutput(f.Verdict) && IsWrongOutput(sought.Verdict) || f.Verdict == sought.Verdict && (f.Length > 0 || sought.Length == 0)
 	if !same && f.Verdict != results.Pass && f.Verdict != results.Error {
 		return untold("it failed in another way: " + f.Detail)
 	}

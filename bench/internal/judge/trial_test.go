@@ -32,7 +32,7 @@ func TestBatchesBlameTheOneThatSpoiltTheCache(t *testing.T) {
 }
 
 func TestOnlyALikeFailureCounts(t *testing.T) {
-	inRequest, atLoad := results.Finding{Verdict: results.Crash, Request: "ragged"}, results.Finding{Verdict: results.Crash}
+	inRequest, atLoad := results.Finding{Verdict: results.Crash, Request: "sweep", Length: 22}, results.Finding{Verdict: results.Crash, Request: "sweep"}
 	corrupt, drifts := results.Finding{Verdict: results.Corrupt}, results.Finding{Verdict: results.Drift}
 	for _, test := range []struct {
 		got, sought results.Finding

@@ -45,7 +45,12 @@ func (s *subject) Try(ctx context.Context, t triage.Trial) (triage.Outcome, erro
 }
 
 func (s *subject) judged(ctx context.Context, t triage.Trial) (a *attempt, f results.Finding, err error) {
-	if a, err = s.attempt(ctx, t); err != nil {
+	// A witness may only drift where the cell's own model writes garbage.
+	t.Numbers = t.Numbers || s.finding.Verdict == results.Drift
+	if a, err = s.attempt(ctx, t); err != nil && t.Server != "" && ctx.Err() == nil {
+		// Another release may lack a flag that the build is given.
+		return nil, results.Finding{Verdict: results.Error, Detail: err.Error()}, nil
+	} else if err != nil {
 		return nil, f, err
 	}
 	if s.finding.Verdict == results.Slower {
@@ -125,9 +130,12 @@ func overlaid(base, over map[string]string) map[string]string {
 func (s *subject) outsider(ctx context.Context, b *target.Build, server string) (_ *target.Build, err error) {
 	key := b.Name + "\n" + server
 	if s.outsiders[key] == nil {
-		s.outsiders[key], err = target.Inspect(ctx, b.WithServer(server), s.Set.Probe.GGUF, s.Set.Matrix.Timeout)
+		if b, err = target.Inspect(ctx, b.WithServer(server), s.Set.Probe.GGUF, s.Set.Matrix.Timeout); err != nil {
+			return nil, err
+		}
+		s.outsiders[key] = b
 	}
-	return s.outsiders[key], err
+	return s.outsiders[key], nil
 }
 
 func vary(b *target.Build, t triage.Trial) *target.Build {

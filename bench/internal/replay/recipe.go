@@ -2,6 +2,7 @@ package replay
 
 import (
 	"cmp"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -63,6 +64,9 @@ func (a *attempt) command(f results.Finding) triage.Recipe {
 	recipe := triage.Recipe{Wrapper: engine.RedactArgs(b.Wrapper), Server: b.Server, Subcommand: b.Subcommand(), Model: a.launch.Model.GGUF.Files[0], MMProj: a.launch.Settings.MMProj,
 		Env: preflight.Environment(b), Driver: a.drivers[a.origin.Build], Timeout: a.Set.Matrix.Timeout, Log: f.LogTail, Args: []string{"--version"}}
 	if b.Engine != nil {
+		if a.launch.Settings.Builtin {
+			maps.DeleteFunc(recipe.Env, func(name, _ string) bool { return slices.Contains(b.Engine.ModelArgs(), name) })
+		}
 		command, _ := b.Engine.Command(a.launch.Settings) // These settings have been run.
 		recipe.Args = engine.RedactArgs(command[len(b.Wrapper)+1+len(recipe.Subcommand):])
 	}

@@ -48,7 +48,7 @@ func (s *subject) reciting(ctx context.Context, m *target.Model) (*subject, erro
 	}
 	for _, t := range trials {
 		s.Host.Say("trying %s at %d tokens, as a smaller witness", m, t.Length)
-		w := &subject{runner: s.runner, origin: s.cellOn(m, t.Length), finding: results.Finding{Verdict: s.finding.Verdict}, failing: -1}
+		w := &subject{runner: s.runner, origin: s.cellOn(m, t.Length), finding: results.Finding{Verdict: s.finding.Verdict, Length: s.finding.Length}, failing: -1}
 		if t.Numbers, t.Alike = true, true; t.Workload {
 			w.origin.Seen.Exchanges, w.failing = []*check.Exchange{{Name: s.request().Name, Workload: true}}, 0
 		}
@@ -97,7 +97,7 @@ func (s *subject) slice(ctx context.Context) (*subject, error) {
 	if asked := s.origin.Model.Sweep; s.origin.Seen.Sweep != nil || asked != nil && !*asked || s.origin.Spec.Case != nil {
 		return nil, nil
 	}
-	w := &subject{runner: s.runner, origin: s.origin, finding: results.Finding{Verdict: s.finding.Verdict, Request: evidence.SweepRequest}, failing: -1}
+	w := &subject{runner: s.runner, origin: s.origin, finding: results.Finding{Verdict: s.finding.Verdict, Request: evidence.SweepRequest, Length: s.finding.Length}, failing: -1}
 	if judge.IsWrongOutput(w.finding.Verdict) {
 		w.finding.Verdict = results.Drift // A slice writes no text, so only its numbers can clear it.
 	}

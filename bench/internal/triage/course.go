@@ -39,7 +39,7 @@ func (q *Inquiry) course() []step {
 	case results.Slower:
 		return []step{{q.retest, 1}, present, cure, bisect, toggles, rare, {q.presentCure, 1}}
 	}
-	return []step{reproduce, cpu, cure, lengths, present, bisect, {q.findKernel, 2 + 16*onGPU}, rare, {q.confirm, 3}, {q.presentCure, 1},
+	return []step{reproduce, cpu, cure, lengths, {q.recheckCure, 1}, present, bisect, {q.findKernel, 2 + 20*onGPU}, rare, {q.confirm, 3}, {q.presentCure, 1},
 		{q.findBatches, 3 * onGPU}, toggles, builds, {q.narrowLayers, 3 * onGPU}, {q.priceCures, 4}, {q.testOps, 0}}
 }
 

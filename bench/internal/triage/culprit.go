@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -27,11 +28,22 @@ func (q *Inquiry) parts() []kernel.Part {
 // cheapLength is the longest prompt that costs a built-in model little more than its start.
 const cheapLength = 512
 
-// keeping returns a trial with only some parts on the device. One part does less harm than all, and the run's own request shows more of it than the shortest.
-func (q *Inquiry) keeping(kept []kernel.Part) (t Trial) {
-	if !q.Setup.Model.Builtin || q.Setup.Length > cheapLength {
-		t = q.Shown.trial
+// tryKeeping tries the exhibit with only some parts on the device, and more options.
+// One part does less harm than all, and may show it on another prompt, so the run's own is tried too where that is cheap.
+func (q *Inquiry) tryKeeping(ctx context.Context, name string, kept []kernel.Part, more options) answer {
+	t := q.keeping(kept)
+	maps.Copy(t.Change.Options, more)
+	a, _ := q.experiment(ctx, "kernel", name, t, q.needed)
+	if a == passes && t.Length > 0 && q.Setup.Model.Builtin && q.Setup.Length <= cheapLength {
+		t.Length, t.Brief, t.Workload = 0, false, false
+		a, _ = q.experiment(ctx, "kernel", name, t, q.needed)
 	}
+	return a
+}
+
+// keeping returns the exhibit's trial with only some parts on the device.
+func (q *Inquiry) keeping(kept []kernel.Part) Trial {
+	t := q.Shown.trial
 	t.Change.Options = kernel.Keeping(q.parts(), kept, q.Setup.Options)
 	t.NGL, t.Numbers, t.Alike = new(q.offloaded()), true, true
 	return t
@@ -54,7 +66,7 @@ func (q *Inquiry) findKernel(ctx context.Context) {
 		f.NoCulprit = "no kind of tensor on the device explains a fault that the CPU has too"
 	default:
 		q.kernel = kernel.Search(q.parts(), func(name string, kept []kernel.Part) (_, known bool) {
-			a, _ := q.experiment(ctx, "kernel", name, q.keeping(kept), q.needed)
+			a := q.tryKeeping(ctx, name, kept, nil)
 			return a == fails, a != unknown
 		})
 		if q.err != nil {
@@ -82,14 +94,29 @@ func (q *Inquiry) blame(ctx context.Context) (*results.Culprit, string) {
 		}
 		return c, ""
 	}
-	plain := q.keeping(k.Parts)
-	plain.Change.Options["flash_attn"], plain.Change.Options["cache_type_v"] = "off", "f16"
-	if q.Setup.Options["flash_attn"] != "off" {
-		if a, _ := q.experiment(ctx, "kernel", "only attention, with -fa off", plain, q.needed); a == passes {
-			return q.flashCulprit(), ""
-		}
+	return q.blameAttention(ctx)
+}
+
+// blameAttention tells flash attention from the rest of the work on the cache, by its switch.
+func (q *Inquiry) blameAttention(ctx context.Context) (*results.Culprit, string) {
+	const seen = "it shows with only attention and its cache on the device"
+	try := func(name string, options map[string]string) answer {
+		return q.tryKeeping(ctx, "only attention, with "+name, q.kernel.Parts, options)
 	}
-	return nil, "it shows with only attention and its cache on the device, and flash attention is not the cause"
+	if q.Setup.Options["flash_attn"] == "off" {
+		return nil, seen + ", where flash attention is off"
+	}
+	// Plain attention takes no quantized values, so those must be cleared first.
+	if v := q.Setup.Options["cache_type_v"]; v != "f16" && try("-ctv f16", options{"cache_type_v": "f16"}) != fails {
+		return nil, seen + ", and needs values of type " + v + ", so it lies in writing those or in flash attention's reading them"
+	}
+	switch try("-fa off", options{"flash_attn": "off", "cache_type_v": "f16"}) {
+	case passes:
+		return q.flashCulprit(), ""
+	case fails:
+		return nil, seen + ", and flash attention is not the cause"
+	}
+	return nil, seen
 }
 
 func (q *Inquiry) flashCulprit() *results.Culprit {
@@ -110,7 +137,7 @@ func (q *Inquiry) findNode(ctx context.Context) {
 	switch theirs.Change.Options = engine.OnCPU(); {
 	case q.kernel.Anyway || q.kernel.Parts != nil:
 		// With so little on the device, all that goes before is the same on both sides.
-		ours.Change, ours.NGL = q.keeping(q.kernel.Parts).Change, new(q.offloaded())
+		ours = q.keeping(q.kernel.Parts)
 		theirs.Change.Options = overlaid(ours.Change.Options, engine.OnCPU())
 	case len(q.Setup.GPUs) > 0 && !q.cpuFails():
 	case q.Setup.Reference != "":
@@ -161,7 +188,7 @@ func (q *Inquiry) weighNode(wrong *kernel.Node, compared int) {
 		q.note("llama-eval-callback, which only reads the prompt, shows none of %d nodes to be wrong", compared)
 		return
 	case f.Culprit != nil && f.Culprit.Op == wrong.Op:
-	case f.Culprit != nil && !q.mayBeNeighbour(wrong):
+	case f.Culprit != nil && !wrong.Follows(q.kernel.Parts):
 		q.note("llama-eval-callback does not bear the culprit out: the first wrong node that it shows is %s", wrong)
 		return
 	case wrong.Op == flashAttention:
@@ -175,15 +202,6 @@ func (q *Inquiry) weighNode(wrong *kernel.Node, compared int) {
 	}
 	f.Culprit.Node = wrong.String()
 }
-
-// mayBeNeighbour reports whether a node could have followed the culprit's tensors to the device, as one without weights does.
-// It cannot be the cause if their operation fails wherever it is used, or if flash attention's own switch cures.
-func (q *Inquiry) mayBeNeighbour(n *kernel.Node) bool {
-	return n.Weights == "" && q.Fault.Culprit.Op != flashAttention && len(q.kernel.Parts) <= mostNeighbours
-}
-
-// mostNeighbours is the most kinds of tensor that lie around one operation without weights.
-const mostNeighbours = 3
 
 // findBatches sweeps the batch sizes with only the culprit on the device.
 func (q *Inquiry) findBatches(ctx context.Context) {

@@ -68,7 +68,7 @@ func (q *Inquiry) try(ctx context.Context, t Trial) Outcome { return q.tryOn(ctx
 
 func (q *Inquiry) tryOn(ctx context.Context, s Subject, t Trial) Outcome {
 	if began := time.Now(); q.err == nil {
-		t.Rounds, t.Numbers = q.Fault.Rounds, t.Numbers || q.Fault.Finding.Verdict == results.Drift
+		t.Rounds = q.Fault.Rounds
 		var o Outcome
 		if o, q.err = s.Try(ctx, t); q.err == nil {
 			q.pace.tried(time.Since(began))

@@ -66,6 +66,23 @@ func TestAWitnessStandsOnlyIfItsCureHolds(t *testing.T) {
 	}
 }
 
+func TestAToggleThatOnlyMovesTheFailingLengthsIsNoCure(t *testing.T) {
+	f, _ := inquire(t.Context(), func(t Trial) bool {
+		return t.Change.Options["device"] != "none" && (t.Length > 64 || t.Length == 0 && t.Change.Options["ubatch"] != "128")
+	})
+	if len(f.Cures) > 0 || find(f, "toggle", "-ub 128").Verdict != results.Corrupt {
+		t.Errorf("%+v", f)
+	}
+}
+
+func TestAWitnessDoesNotStandForAFaultThatHasGone(t *testing.T) {
+	q := newInquiry(func(Trial) bool { return false })
+	q.Witness = func(context.Context) (*Specimen, error) { return &Specimen{model(caseE), twoGPUs}, nil }
+	if err := q.Run(t.Context()); err != nil || q.Fault.Status != results.NotReproduced || q.Shown != nil || len(q.Fault.Cures) > 0 {
+		t.Errorf("%v: %+v", err, q.Fault)
+	}
+}
+
 func TestReleasesAreBisectedInFewDownloads(t *testing.T) {
 	const tags, mostDownloads = 64, 9
 	dice := rand.New(rand.NewPCG(5, 5))

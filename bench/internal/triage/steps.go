@@ -73,6 +73,8 @@ func (q *Inquiry) tryToggles(ctx context.Context, trials []Trial) {
 		t.Numbers = true
 		if a, _ := q.experiment(ctx, "toggle", t.Change.Name, t, q.sure(confirmations)); a != passes {
 			continue
+		} else if !q.holdsOnExhibit(ctx, t) {
+			continue
 		} else if q.stillFails(ctx) {
 			q.say("it is cured by %s", t.Change.Name)
 		} else if q.err == nil {
@@ -82,6 +84,27 @@ func (q *Inquiry) tryToggles(ctx context.Context, trials []Trial) {
 			q.note("the fault ceased to show while %s was being tried, so the experiments ended there", e.Name)
 			return
 		}
+	}
+}
+
+// holdsOnExhibit withdraws a cure that fails at the shortest length. Another -ub may only have moved the lengths that fail.
+func (q *Inquiry) holdsOnExhibit(ctx context.Context, cure Trial) bool {
+	if q.Shown.trial.Length == 0 {
+		return true
+	}
+	o := q.try(ctx, q.Shown.trial.with(cure))
+	if o.failed() {
+		q.Fault.Cures = slices.DeleteFunc(q.Fault.Cures, func(name string) bool { return name == cure.Change.Name })
+		q.record(results.Experiment{Kind: "toggle", Name: cure.Change.Name, Verdict: o.Finding.Verdict, Detail: o.Finding.Detail, Tries: 1})
+		q.note("%s clears the run's request, but not one of %d tokens", cure.Change.Name, q.Shown.trial.Length)
+	}
+	return !o.failed()
+}
+
+// recheckCure looks for another if the first does not hold at the length that has been found since.
+func (q *Inquiry) recheckCure(ctx context.Context) {
+	if cure, found := q.firstCure(); found && !q.holdsOnExhibit(ctx, cure) {
+		q.tryLikely(ctx)
 	}
 }
 
@@ -104,7 +127,7 @@ func (q *Inquiry) priceCures(ctx context.Context) {
 	if len(q.Fault.Cures) == 0 {
 		return
 	} else if q.own != nil && q.own.Setup.Timed > pricingTime {
-		q.note("the cure's speed was not measured, as each request to %s takes %s", q.own.Setup.Model.Name, q.own.Setup.Timed.Round(time.Second))
+		q.note("the cure's speed was not measured, as a request to %s takes about %s", q.own.Setup.Model.Name, q.own.Setup.Timed.Round(time.Second))
 		return
 	}
 	toggles := q.Setup.allToggles()

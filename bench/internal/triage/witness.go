@@ -1,9 +1,11 @@
 package triage
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/llamaqual/llamaqual/bench/internal/triage/kernel"
 	"github.com/llamaqual/llamaqual/matrix"
@@ -29,7 +31,7 @@ func (q *Inquiry) onWitness(ctx context.Context) bool {
 	}
 	name := q.model()
 	*f, q.Specimen, q.progress = before, *q.own, progress{}
-	q.note("%s failed too, but not in the same way, so the experiments were made on %s itself", name, q.model())
+	q.note("%s failed too, but that was not borne out as the same fault, so the experiments were made on %s itself", name, q.model())
 	return false
 }
 
@@ -51,9 +53,11 @@ func (q *Inquiry) confirm(ctx context.Context) {
 	}
 	isSlice := !q.Setup.Model.Builtin
 	q.onOwn(func() {
+		began := time.Now()
 		form, o := q.failOwn(ctx)
-		if !o.failed() {
-			q.note("%s did not fail again, so it is not known that its fault is this one", q.model())
+		q.own.Setup.Timed = cmp.Or(q.own.Setup.Timed, time.Since(began)) // A cell that failed may have no speed.
+		if q.ended = o.passed(); !o.failed() {
+			q.note("%s could not be judged again, so it is not known that its fault is this one", q.model())
 			return
 		}
 		for _, remedy := range q.remedies(form) {

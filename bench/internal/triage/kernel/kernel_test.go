@@ -139,6 +139,13 @@ func TestFirstWrongNode(t *testing.T) {
 	}
 }
 
+func TestOnlyANeighbourTakesTheBlameFromWeights(t *testing.T) {
+	ffn, mixed := []Part{{Kind: "ffn_gate"}, {Kind: "ffn_down"}}, []Part{{Kind: "ffn_up"}, {Kind: "attn_k"}}
+	if glu := (Node{Op: "SWIGLU"}); !glu.Follows(ffn) || glu.Follows(mixed) || (Node{Op: "SOFT_MAX"}).Follows(mixed[1:]) || !(Node{Op: "ROPE"}).Follows(mixed[1:]) {
+		t.Error("the wrong ones follow")
+	}
+}
+
 func TestReadTests(t *testing.T) {
 	const text = "Backend 1/2: Vulkan0\n  MUL_MAT(type_a=f16,n=1,bs=[1,1]): \x1b[1;32mOK\x1b[0m\n  MUL_MAT(type_a=f16,n=2): not supported [Vulkan0] \n" +
 		"[MUL_MAT] ERR = 0.34 > 0.0005   MUL_MAT(type_a=f16,n=65): \x1b[1;31mFAIL\x1b[0m\r\n  Backend Vulkan0: \x1b[1;31mFAIL\x1b[0m\n"

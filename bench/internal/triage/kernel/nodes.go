@@ -21,6 +21,23 @@ type Node struct {
 
 func (n Node) String() string { return n.Name + " = " + n.Op }
 
+// followers are the operations without weights, by the kinds of tensor that they follow to a device.
+var followers = map[*regexp.Regexp]*regexp.Regexp{
+	regexp.MustCompile(`GLU|GELU|SILU|RELU`): regexp.MustCompile(`^ffn_(gate|up|down)`),
+	regexp.MustCompile(`^ROPE$`):             regexp.MustCompile(`^attn_(q|k)`),
+	regexp.MustCompile(`NORM$`):              regexp.MustCompile(`norm`),
+}
+
+// Follows reports whether the node's operation runs beside every one of the parts, and so could be why each of them fails.
+func (n Node) Follows(parts []Part) bool {
+	for op, kinds := range followers {
+		if op.MatchString(n.Op) {
+			return !slices.ContainsFunc(parts, func(p Part) bool { return !kinds.MatchString(p.Kind) })
+		}
+	}
+	return false
+}
+
 var (
 	nodeLine = regexp.MustCompile(`^\S+: +(.+?) = \((\w+)\) +(\w+)\((.*)\) = \{([\d, ]+)\}`)
 	weights  = regexp.MustCompile(`[\w.]+\.weight`)

@@ -132,7 +132,6 @@ func (b *Bundle) files(e *triage.Exhibit, posted bool) (map[string][]byte, error
 	}
 	// Windows PowerShell reads a script without this mark in the system's code page.
 	files["repro.ps1"] = append([]byte("\ufeff"), files["repro.ps1"]...)
-	files["issue.md"] = []byte(clean(string(files["issue.md"])))
 	files["finding.txt"] = []byte(clean(plainLines(strings.Join(b.Fault.Summary, "\n"))) + "\n")
 	files["server.log"] = []byte(clean(e.Recipe.Log))
 	if text, _ := promptText(e.Recipe, e.Recipe.Last()); e.Recipe.Stock != nil {

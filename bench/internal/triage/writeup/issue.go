@@ -23,7 +23,8 @@ type issue struct {
 	// Commits is an address that llamaqual has put together from checked parts.
 	Commits, Archive    string
 	HasCure, Unfinished bool
-	Slow                bool
+	// Tells is set if the scripts can tell whether the fault showed.
+	Tells bool
 }
 
 type fact struct{ Name, Value string }
@@ -39,13 +40,27 @@ const logLines = 20
 func (b *Bundle) issue(e *triage.Exhibit, s script, clean func(string) string) issue {
 	f := b.Fault
 	i := issue{Title: b.title(e), Command: command(e, s, clean), Output: output(e, s.sign), Tried: report.WhatWasTried(f),
-		Commits: f.Commits, Archive: b.Name + ".zip", HasCure: s.Cure != "", Unfinished: b.unfinished, Slow: s.Slow}
+		Commits: f.Commits, Archive: b.Name + ".zip", HasCure: s.Cure != "", Unfinished: b.unfinished, Tells: s.sign != sign{} && !s.Slow}
 	i.Facts = slices.DeleteFunc(slices.Concat(b.findings(e), b.stack(e, s)), func(f fact) bool { return strings.TrimSpace(f.Value) == "" })
 	if s.Dies {
 		lines := strings.Split(strings.TrimSpace(strings.ReplaceAll(e.Recipe.Log, "\t", "  ")), "\n")
 		i.Log = strings.Join(lines[max(0, len(lines)-logLines):], "\n")
 	}
+	i.scrub(clean)
 	return i
+}
+
+// scrub cleans each value before it is quoted, so that no quotation loses its end.
+func (i *issue) scrub(clean func(string) string) {
+	i.Title, i.Output, i.Log = clean(i.Title), clean(i.Output), clean(i.Log)
+	for n := range i.Facts {
+		i.Facts[n].Value = clean(i.Facts[n].Value)
+	}
+	for _, row := range i.Tried {
+		for n := range row.Names {
+			row.Names[n] = clean(row.Names[n])
+		}
+	}
 }
 
 // title has the words that someone with the same fault would search for.
@@ -145,17 +160,23 @@ func (b *Bundle) stack(e *triage.Exhibit, s script) []fact {
 func command(e *triage.Exhibit, s script, clean func(string) string) string {
 	words := []string{"env"}
 	for _, v := range s.Faulty.Env {
-		if value := clean(v.Value); !v.IsPath && !filepath.IsAbs(v.Value) {
-			words = append(words, v.Name+"="+value)
+		if !filepath.IsAbs(v.Value) {
+			words = append(words, v.Name+"="+clean(v.Value))
 		}
 	}
 	if len(words) == 1 {
 		words = nil
 	}
-	if words = append(words, s.Wrapper...); e.Recipe.Stock != nil {
-		return shellLine(slices.Concat(words, []string{"llama-completion", "-m", s.Model.Name, "-f", promptFile}, withoutSecrets(e.Recipe.Stock)))
+	cleaned := func(args []string) (all []string) {
+		for _, arg := range withoutSecrets(args) {
+			all = append(all, clean(arg))
+		}
+		return all
 	}
-	if words = slices.Concat(words, []string{"llama-server", "-m", s.Model.Name}, s.Faulty.Args); s.MMProj.Name != "" {
+	if words = append(words, cleaned(s.Wrapper)...); e.Recipe.Stock != nil {
+		return shellLine(slices.Concat(words, []string{"llama-completion", "-m", s.Model.Name, "-f", promptFile}, cleaned(e.Recipe.Stock)))
+	}
+	if words = slices.Concat(words, []string{"llama-server", "-m", s.Model.Name}, cleaned(s.Faulty.Args)); s.MMProj.Name != "" {
 		words = append(words, "--mmproj", s.MMProj.Name)
 	}
 	lines := []string{shellLine(words)}
