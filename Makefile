@@ -9,7 +9,7 @@ export CGO_CFLAGS ?= -O2 -g -Wno-deprecated-declarations
 # One package at a time: engines that compete for cores spoil each other's timings.
 GO_TEST = PATH="$$PATH:$$LLAMAQUAL_TOOLS/vulkan-tools/bin:$$LLAMAQUAL_TOOLS/sqlite/bin" go test -p 1
 
-.PHONY: help build demo demo-fault test test-real test-long test-build test-gpu test-slurm test-podman test-wine bench fuzz dist lint test-tools test-models
+.PHONY: help build demo demo-fault picture test test-real test-long test-build test-gpu test-slurm test-podman test-wine bench fuzz dist lint test-tools test-models
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-11s %s\n", $$1, $$2 }' Makefile
@@ -22,6 +22,9 @@ demo: build ## Qualify a real llama.cpp build; LLAMA=/path uses your own
 
 demo-fault: build ## Catch a real fault: build 9222 on Mesa 26
 	@.ci/demo-fault
+
+picture: build ## Redraw the README's picture from a real run
+	@.ci/picture
 
 test: test-tools ## Run the tests on real engines
 	$(GO_TEST) -timeout 30m ./...
