@@ -1,5 +1,15 @@
 // Package devices finds the GPUs and drivers of this machine, and watches them
 // while an engine works.
+//
+// Each probe works alone and has 20 seconds. Cards are matched by PCI address, or else by model. Where two probes disagree,
+// the vendor's library and tools and the kernel are believed before vulkaninfo. Console chips, virtual adapters and cards
+// bound to vfio-pci are left out.
+//
+// Energy comes from the card's counter, or else from mean power, and is unknown unless readings span three quarters of the
+// cell. A discrete AMD card's power flag counts as throttling only from 90% of its limit, and its hotspot flag only within 5
+// °C of the critical temperature, because both are set on healthy cards. Windows lists every desktop program as a process on
+// the GPU, so only those named like known heavy users count there. In a container the driver may give the host's process
+// ids, so a lone process is taken to be the engine.
 package devices
 
 // Inventory is what the probes found.

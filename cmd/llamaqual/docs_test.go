@@ -20,8 +20,9 @@ var codeBlock = regexp.MustCompile("(?ms)^```(\\w*)\n(.*?)^```")
 func manual(t *testing.T) map[string]string {
 	t.Helper()
 	paths, _ := filepath.Glob(filepath.Join(root, "docs", "*.md"))
+	guides, _ := filepath.Glob(filepath.Join(root, "docs", "guides", "*.md"))
 	pages := map[string]string{}
-	for _, path := range append(paths, filepath.Join(root, "README.md")) {
+	for _, path := range slices.Concat(paths, guides, []string{filepath.Join(root, "README.md")}) {
 		text, err := os.ReadFile(path)
 		if err != nil {
 			t.Fatal(err)
@@ -32,6 +33,7 @@ func manual(t *testing.T) map[string]string {
 }
 
 // readersFolder makes the builds, models and runs that the manual's examples name.
+// A folder called latest wins over that name, so no example asks GitHub.
 func readersFolder(t *testing.T) string {
 	t.Helper()
 	dir := t.TempDir()
@@ -40,7 +42,7 @@ func readersFolder(t *testing.T) string {
 		"\n[[model]]\nbuiltin = \"probe\"\nquants = [\"F16\", \"Q8_0\"]\n" + lengths(32)
 	shell(t, dir, `set -e
 		mkdir bin builds models runs fleet; ln -s "$1" bin/llamaqual; ln -s "$2/bin/llama-server" "$2/bin/llama-quantize" bin
-		for name in release nightly b9000 b9100 b9200; do ln -s "$2" builds/$name; done
+		for name in release nightly rocm vulkan b9000 b9100 b9200; do ln -s "$2" builds/$name; done; ln -s "$2" latest
 		llamaqual probe-model --out models/gemma-F16.gguf; cp models/gemma-F16.gguf models/gemma-Q4_0.gguf
 		llamaqual run "$3" --out runs/tonight; llamaqual run "$3" --shard 1/1 --out shards/tonight/1
 		for name in runs/monday runs/tuesday fleet/a fleet/b; do cp -r runs/tonight $name; done
@@ -48,7 +50,7 @@ func readersFolder(t *testing.T) string {
 		sed -i 's/"host": ".*"/"host": "other"/' fleet/b/manifest.json
 		llamaqual report runs/tonight --format llama-bench-md >old.md; llamaqual report runs/tonight --format llama-bench-json >new.json
 		mkdir logs; for name in rocm vulkan; do sed '/^build:/q' old.md >logs/gemma__${name}__fa1.log; done
-		echo 'Hello there.' >reply.json; cp "$3" plan.toml`, self, enginetest.Build(t, "b9222"), writeFile(t, "plan.toml", plan))
+		echo 'Hello there.' >reply.txt; cp "$3" plan.toml`, self, enginetest.Build(t, "b9222"), writeFile(t, "plan.toml", plan))
 	return dir
 }
 
@@ -68,7 +70,7 @@ const briefly = "--ngl 0 --prompt 32 --gen 8 -r 1 --workloads none --slower 99% 
 // scaledDown keeps an example to seconds. The selftest has tests of its own.
 var scaledDown = strings.NewReplacer(
 	"llamaqual run ", "llamaqual run "+briefly, " --ngl 0,50%,all --prompt 512,8192", "", "gguf --out runs/tonight", "gguf --out runs/another",
-	" --for 8h --max-temperature 85 --out soaks/tonight", " --for 1s --memory 16MiB", " --for 8h", " --for 1s --memory 16MiB",
+	" --for 8h --max-temperature 85 --out soaks/tonight", " --for 1s --memory 16MiB",
 	" --prompt 512 --users 1,4,16", " --users 1,2", " --prompt 512 --speculation", " --speculation",
 	"llamaqual selftest ", "llamaqual selftest --dry-run ", "shards/tonight/2", "shards/another/2",
 	"-p 512 -n 128 -d 0,4096", "-p 32 -n 8 -d 0,64 -r 1 -t 1", "llamaqual init", "llamaqual init --out new.toml",

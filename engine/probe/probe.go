@@ -6,6 +6,37 @@
 // last finds the earlier position that followed the same [Window] bytes, and
 // copies its byte. Seeded random weights around that circuit carry every
 // kernel's error into the log-probabilities without changing the text.
+//
+// # The family
+//
+// The plain probe is little more than the circuit, and most of its weights are zero. The other members share most traits
+// with a neighbour, so the set that fails points to the cause. They are built so that a slightly wrong kernel shows as
+// drift:
+//   - The residual stream is rotated, so the circuit's weights are dense and of about one size. That also lets it survive
+//     low quants.
+//   - The copied byte passes through every feed-forward block, experts included.
+//   - In each layer some heads spread their attention at random, and so depend on the whole softmax and mask.
+//   - The norms have a large epsilon, so they do not cancel an error of scale. Only probe and probe-norm test a norm's sum.
+//   - The router picks one expert of each pair by a bit of the token, with no near ties.
+//
+// The chat template joins the messages' text and adds nothing; older builds need --jinja to use it. Tokens 260 to 319 are
+// never written by a healthy engine. The context is 131,072 tokens, whose far end was checked only for the plain probe, by
+// moving a short prompt's last tokens there.
+//
+// With the projector, a second head in the plain probe's last layer mixes the image into every later log-probability and
+// leaves the recital alone. A blue image in place of a red one moves the top ten by 0.32 on average; two healthy CPU builds
+// differ by under 0.003.
+//
+// # Quants
+//
+// The specialists are known to keep the answer at F16, Q8_0 and MXFP4_MOE. The others keep it at every quant of build 9222
+// but Q1_0, and the plain probe loses it at IQ1, IQ2 and IQ3 too. The plain probe cannot be judged by drift with a q4_0
+// cache (0.5 when healthy), or where it loses the answer (8.7 at IQ2_XXS). The IQ1 and IQ2 quants, IQ3_XXS, IQ3_XS, Q2_K_S
+// and any new type are given an importance matrix.
+//
+// Each quant gives its main type to the feed-forward blocks, so --pure is not needed. Three names mislead: IQ2_S is mainly
+// iq2_xs, IQ2_M is iq2_s, and MXFP4_MOE is q8_0 outside the experts. Nearly every quant keeps the output matrix as q6_K or
+// q5_K, so a fault in those two fails many quants.
 package probe
 
 import (

@@ -3,6 +3,18 @@
 // Each cell is a point with a value on every axis. One axis forms the columns,
 // points that agree on all the others share a row, and each column is held
 // against the first.
+//
+// Repetitions within one process agree better than two processes do. So the interval is Welch's, on the logarithm of the
+// medians, with an allowance for noise between processes that more repetitions do not shrink. That is the largest of 1.5%,
+// half the samples' spread, the scatter of the other cells' changes (up to 5%), and 20% over the square of the number of
+// samples. Bonferroni's rule widens the intervals for their number. Where a run retested a cell, the retest takes the place
+// of the first samples. More than twice the speed on like hardware gets a footnote, as skipped work is the likelier cause.
+//
+// Where a run has one key on several builds, those pair by name, or else by backend. With llama-bench's files, models pair
+// by file name or label, or else by architecture, quant and size. A stated default equals an unstated one, and an ngl of -1,
+// of 99 or more, or of every layer is a full offload. Threads, how the file is loaded, ctx, numa, prio, flash attention
+// auto, and ngl without a GPU are passed over unless they tell two rows of one build apart. In a folder of logs so are batch
+// and ubatch, since each stack is tuned on its own.
 package compare
 
 import (

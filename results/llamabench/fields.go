@@ -2,6 +2,15 @@
 //
 // [Read] takes a file in any of llama-bench's five formats, or those of its
 // kin, and [Gather] takes many. [Rows] goes the other way, and leaves the printing to package report.
+//
+// A log does not say which tests it failed to reach, so its failure is one cell with no test. A comparison puts it in the
+// place of each test that the other columns' logs of that name have. A Markdown table that stops with no build line, where
+// another goes on, has its missing tests marked as not run. A row that names a GPU backend but no GPU gets a note, since it
+// probably ran on the CPU.
+//
+// In exported rows, a full offload is llama-bench's default for n_gpu_layers: -1 if every build is 10394 or later, and
+// otherwise 99. A failed test's embeddings is null, which keeps it out of compare-llama-bench.py; CSV has no null. The
+// backends are CPU if no GPU was used, and never BLAS. A plan's cases are left out.
 package llamabench
 
 import (

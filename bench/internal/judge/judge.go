@@ -4,6 +4,28 @@
 // Its functions read no file and no clock, and change nothing that they are
 // given. To learn whether a cell needs the reference or a retest, ask; then
 // add what came of it to the evidence, and ask again.
+//
+// # Drift
+//
+// The whole model is compared along the known answer of the ragged request: after each of up to 47 single tokens (the
+// generation path) and after five batches (the prompt path). The figure is in log-odds because KL divergence would hide a
+// fault: in a recital the favourite has nearly all the weight.
+//
+// A model's noise is how far the reference moves when its cache is rounded to q8_0, or to f16 where it was q8_0. It is
+// scaled up for recurrent layers before the first cache, and is unknown for a model with no cache. A baseline's drift stands
+// in for the noise, down to 0.85 of it for the warning, unless it was high enough to warn: a fault would otherwise excuse
+// itself the next night.
+//
+// One place of a slice must be off in three rounds, each with other tokens, since expert routing moves a few by chance.
+// Where no further round can be compared, it rejects only above 3 nats in a model without experts. On a GPU that rounds
+// activations to four bits, a user's FP4 model warns at half its limit.
+//
+// # Placement
+//
+// The weights on each device are held against the model's tensor sizes, less what -ot, -ncmoe and -ncffn move, for every
+// process of a cell. How several GPUs share them is not judged. Under -sm tensor the log gives only the largest share, which
+// each GPU is taken to hold. Attention that falls back to the CPU shows as two more graph splits for each layer. Any
+// operation that leaves the GPU in every layer looks the same, and with -ot the splits often tell nothing.
 package judge
 
 import (

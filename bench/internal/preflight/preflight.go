@@ -1,5 +1,8 @@
 // Package preflight readies what a run works on: it makes missing quants,
 // has each build recite on the probe, and reads the stack that it runs on.
+//
+// A later or a fork's quant may be meant for other processors or shapes, so it is first tried on the CPU of the build that
+// made it. If that crashes or writes garbage, its cells are skipped with the cause.
 package preflight
 
 import (

@@ -3,6 +3,15 @@
 // A recital is filler prose with a passage planted in it. It ends with the
 // passage's first words, and the model is to go on with the rest. A prompt
 // depends only on the model, the lengths and a seed, so every build gets the same one.
+//
+// The passage is a few numbered sentences with random words, which a model cannot guess and even a tiny one can copy. Where
+// the model has a chat template, the filler is a user's turn and the first words start the reply, past any thinking.
+// Repetitions plant the passage midway, late and early in turn. A model of under 400M parameters gets it twice in a row
+// where there is room, and within the last 2,048 tokens, since it would not find it further back.
+//
+// The first edition gave trained models passages that small ones often miss. Edition 1 has the stories, and edition 2
+// another start of the reply for models, such as Kimi K2 Thinking, that were still thinking when the passage began. No speed
+// gates across editions.
 package recital
 
 import (

@@ -1,5 +1,13 @@
 // Package reference gets second opinions on a cell's output, within a budget:
 // from a trusted build, from a stored run, or from the build's own CPU.
+//
+// The budget goes first to cells that look wrong, and last to slips; a slice has a budget of its own. Answers are cached by
+// the model's hash, the request and the reference's stack. A reference never speculates. One whose arguments make another
+// model of the file, as another --rope-scale does, is not asked, and the build's CPU stands in.
+//
+// A stored run cannot be led along tokens. The build's CPU is led along both replies instead, and an unlikely token in
+// either makes the cell corrupt. If the stored reply was right and cannot be followed, a miss is suspect. A stored run hands
+// on its noise; where it has none for the whole model, none is measured, as that would cost the CPU a whole run.
 package reference
 
 import (

@@ -1,4 +1,20 @@
 // Package soak keeps devices under load, and repeats a few requests to see whether their answers ever change.
+//
+// The ballast is random Q8_0 matrices around the probe's circuit, so the right text is known and every request reads all the
+// weights. A GPU larger than the file gets several engines, which take turns. The CPU and the devices that use the host's
+// memory share one budget: by default half of the available memory, plus most of what the firmware set aside for the GPU.
+// The CPU and software devices get at most 512 MiB for each core, so that a pass takes seconds. What an engine needs beside
+// its weights is an estimate.
+//
+// A cycle lasts up to 47 seconds. Long prompts strain compute and power, generation strains memory, and the probe lets
+// clocks rise and makes enough requests for a rare fault to show. An idle spell, now and then long enough for the card to
+// fall asleep, ends with a sudden start on all GPUs. The split across GPUs tests the links, and is left out if one has
+// failed by itself.
+//
+// The first answers are checked against the known text or the reference, and asked for twice more to learn whether the stack
+// repeats itself. Copies are held to each other, since a bit that is stuck from the start never changes an answer. A
+// device's soak ends early at a crash, a hang, a fault that outlasts a reload, its 200th fault, or a leak that is about to
+// fill the machine's memory.
 package soak
 
 import (

@@ -3,6 +3,13 @@
 // Two ideas keep false alarms rare. A model that is stuck stays stuck, so repetition that lasts to the end of the text
 // is held to a tighter limit than repetition that the text leaves again. And nothing counts that the prompt asked for
 // or that the text copies from it.
+//
+// Salad and soup are found by one method. Each word, number and mark gives clues, which add or take points, and a stretch
+// that gathers enough is a finding. TestFitPoints fitted the points to texts that are not in this repository.
+//
+// A prompt excuses repetition up to twice the number that it asks for. One about passwords, ASCII art, tokens, encodings,
+// songs, stammering, word lists or many languages relaxes the matching check. In a prompt of over 600 bytes, such a topic
+// counts only near either end.
 package textcheck
 
 import (

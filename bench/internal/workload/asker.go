@@ -1,5 +1,15 @@
 // Package workload makes every kind of request: a cell's timed ones, its ragged one and its
 // trace, the extra workloads, and the probe's. It adds what came of them to the cell's evidence.
+//
+// Timed requests ask for no log-probabilities, which would cost a fifth of the speed, and nothing is checked, hashed or
+// written while one runs. One during which llamaqual was paused is made again. A depth sweep fills the cache once, going
+// upward, and the end of the filling serves as a pp test's warm-up.
+//
+// Several users start four times as fast as a prompt is read, so that prompts and generation share batches, and the last
+// prompt is a quarter shorter than the first. A speculating cell gets one request on which an n-gram draft must be wrong. A
+// reply with no known answer that the server refuses as invalid bytes is asked for again, up to three tokens longer, in case
+// it only ended inside a character. A model that always thinks may spend a whole chat or image reply on that, so its answer
+// is not due.
 package workload
 
 import (

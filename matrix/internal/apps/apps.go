@@ -1,5 +1,9 @@
 // Package apps finds the llama-server that Ollama or LM Studio has installed, and the models that Ollama holds.
 // It only reads their folders, and never starts them.
+//
+// Ollama's layout is taken from its source: lib/ollama near the program, under /usr/local, /usr or
+// %LOCALAPPDATA%\Programs\Ollama, or inside Ollama.app. LM Studio's is taken from its users' scripts: extensions/backends in
+// ~/.lmstudio, or where ~/.lmstudio-home-pointer leads. The app's folders go on the library path before the user's own.
 package apps
 
 import (

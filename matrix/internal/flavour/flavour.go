@@ -1,6 +1,11 @@
 // Package flavour chooses, among the variants of a build, the one for a machine's GPUs.
 //
 // A flavour is a backend and what follows it in the variant's name: "cpu", "vulkan", "cuda-12.4", "rocm-gfx1151".
+//
+// CUDA suits an NVIDIA GPU whose driver runs that major version; CUDA 13 needs compute capability 7.5, and Blackwell needs
+// 12.8. ROCm comes before Vulkan only if the build brings it for the GPU's gfx target or that major version is installed,
+// and otherwise after. Among several, the one that drives the most GPUs wins, and an integrated GPU counts for half. Next
+// comes a CUDA no newer than the driver's, and then the newest. A flavour that the user names is always taken.
 package flavour
 
 import (

@@ -1,4 +1,8 @@
 // Package release finds the archive that a name such as "latest" or "b9222" stands for on one machine.
+//
+// GitHub's own latest release has no binaries, so latest here is the highest bNNNN among the thousand that it lists, or the
+// first in a repository that numbers none. The flavour is chosen from the five newest usable releases, so that one which is
+// still being uploaded does not turn a night's CUDA run into a Vulkan one.
 package release
 
 import (

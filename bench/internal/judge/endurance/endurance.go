@@ -1,4 +1,9 @@
 // Package endurance is the part of the judge that weighs a soak: its changed answers, its speed over time and its memory.
+//
+// Speed is held to that of the first half minute, or the first quarter of a short soak. A decay is excused if another
+// process used the GPU, or other programs took more of the CPU than before, or a quarter of it. Less other work, or another
+// software device, excuses a loss of up to 40%. Work on the CPU excuses a GPU only from three quarters of the cores, and a
+// process that was on the GPU from the start does not excuse throttling for heat.
 package endurance
 
 import (
