@@ -196,7 +196,7 @@ func (r *runner) investigate(ctx context.Context, f *results.Fault, n, of int, u
 	if err != nil {
 		return err
 	}
-	q := &triage.Inquiry{Fault: f, Specimen: *own, Say: say, Witness: func(ctx context.Context) (*triage.Specimen, error) { return s.witness(ctx, f) }}
+	q := &triage.Inquiry{Fault: f, Specimen: *own, Say: say, Witness: func(ctx context.Context) (*triage.Specimen, error) { return scout{s}.witness(ctx, f) }}
 	if q.Builds, err = r.candidates(ctx, s.origin); err != nil {
 		return err
 	}

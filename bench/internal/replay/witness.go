@@ -16,8 +16,11 @@ import (
 	"github.com/llamaqual/llamaqual/results"
 )
 
+// A scout finds a subject's witness.
+type scout struct{ *subject }
+
 // witness looks for a built-in model or a slice that fails as the user's model does, the cheapest first.
-func (s *subject) witness(ctx context.Context, f *results.Fault) (*triage.Specimen, error) {
+func (s scout) witness(ctx context.Context, f *results.Fault) (*triage.Specimen, error) {
 	if c := s.origin; c.Model.Builtin != "" || c.Spec.Vectors() != "" || c.Spec.OnSpeculationAxis() {
 		return nil, nil
 	}
@@ -38,7 +41,7 @@ func (s *subject) witness(ctx context.Context, f *results.Fault) (*triage.Specim
 }
 
 // reciting gives a built-in model the cell's settings and kind of request. If the build's own probe failed in the run, that request comes first.
-func (s *subject) reciting(ctx context.Context, m *target.Model) (*subject, error) {
+func (s scout) reciting(ctx context.Context, m *target.Model) (*subject, error) {
 	trials := []triage.Trial{{Length: min(cmp.Or(s.length(), workload.Probe.Length), m.GGUF.TrainedContext/2)}}
 	if w := workload.Named(s.request().Name); w != nil && !w.Fixed && !w.Image {
 		trials[0].Workload = true
@@ -64,7 +67,7 @@ func (s *subject) reciting(ctx context.Context, m *target.Model) (*subject, erro
 }
 
 // cellOn returns a cell with the origin's settings for a built-in model. A split stays a split.
-func (s *subject) cellOn(m *target.Model, length int) *target.Cell {
+func (s scout) cellOn(m *target.Model, length int) *target.Cell {
 	spec := s.origin.Spec
 	spec.File, spec.Case, spec.Depth, spec.Prompt, spec.Gen = m.ModelFile, nil, 0, max(length, min(s.origin.Length(), m.GGUF.TrainedContext/2)), workload.Probe.Gen
 	spec.Settings = overlaid(spec.Settings, map[string]string{"ngl": strconv.Itoa(s.origin.On(m, length).NGL)})
@@ -72,18 +75,18 @@ func (s *subject) cellOn(m *target.Model, length int) *target.Cell {
 }
 
 // amongAlike returns a cell on a built-in model that failed alike in the run.
-func (s *subject) amongAlike(ctx context.Context, f *results.Fault) (*subject, error) {
+func (s scout) amongAlike(ctx context.Context, f *results.Fault) (*subject, error) {
 	for _, c := range s.run.Cells {
 		builtin := func(m results.Model) bool { return m.Builtin && m.Name == c.Model }
 		if slices.Contains(f.Alike, c.ID) && c.Evidence != "" && slices.ContainsFunc(s.run.Models, builtin) {
-			return s.subject(ctx, c.ID, triage.Worst(c))
+			return s.runner.subject(ctx, c.ID, triage.Worst(c))
 		}
 	}
 	return nil, nil
 }
 
 // nearestBuiltin tries the one whose kernels are most like the model's, at the model's quant.
-func (s *subject) nearestBuiltin(ctx context.Context) (*subject, error) {
+func (s scout) nearestBuiltin(ctx context.Context) (*subject, error) {
 	g := s.origin.Model.GGUF
 	m, err := s.Builtin(ctx, probe.Like(g.Arch, g.HeadSize, g.Experts), s.origin.Model.Quant)
 	if m == nil {
@@ -93,7 +96,7 @@ func (s *subject) nearestBuiltin(ctx context.Context) (*subject, error) {
 }
 
 // slice sweeps the model's first layers, unless the run has, or the plan says not to.
-func (s *subject) slice(ctx context.Context) (*subject, error) {
+func (s scout) slice(ctx context.Context) (*subject, error) {
 	if asked := s.origin.Model.Sweep; s.origin.Seen.Sweep != nil || asked != nil && !*asked || s.origin.Spec.Case != nil {
 		return nil, nil
 	}

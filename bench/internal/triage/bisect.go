@@ -15,8 +15,11 @@ type Candidate struct {
 	Of           *matrix.Releases
 }
 
+// A bisector looks for the first bad build.
+type bisector struct{ *Inquiry }
+
 // bisectBuilds makes sure of the oldest, and tries the newest only if all before it pass.
-func (q *Inquiry) bisectBuilds(ctx context.Context) {
+func (q bisector) bisectBuilds(ctx context.Context) {
 	if len(q.Builds) == 0 {
 		return
 	}
@@ -44,14 +47,14 @@ func (q *Inquiry) bisectBuilds(ctx context.Context) {
 	}
 }
 
-func (q *Inquiry) settle(good, bad Candidate) {
+func (q bisector) settle(good, bad Candidate) {
 	if q.Fault.LastGood, q.Fault.FirstBad = good.Name, bad.Name; good.Of != nil && bad.Of != nil {
 		q.Fault.Commits = good.Of.Commits(good.Name, bad.Name)
 	}
 	q.say("%s", firstBad(q.Fault))
 }
 
-func (q *Inquiry) tryBuild(ctx context.Context, c Candidate) answer {
+func (q bisector) tryBuild(ctx context.Context, c Candidate) answer {
 	t := Trial{Server: c.Server, Alike: true}
 	if c.Of != nil && q.err == nil {
 		q.say("fetching release %s", c.Name)

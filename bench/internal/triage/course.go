@@ -22,25 +22,28 @@ func (q *Inquiry) course() []step {
 	likely, _, _ := q.Setup.toggles()
 	onGPU, others := min(1, len(q.Setup.GPUs)), len(q.Setup.Others)
 	var (
-		reproduce = step{q.reproduce, processes}
-		cpu       = step{q.controlCPU, onGPU}
-		lengths   = step{q.narrowLength, 12}
+		reproduce = step{reproducer{q}.reproduce, processes}
+		cpu       = step{reproducer{q}.controlCPU, onGPU}
+		lengths   = step{narrower{q}.narrowLength, 12}
 		present   = step{q.present, 2}
-		bisect    = step{q.bisectBuilds, 2 * bits.Len(uint(len(q.Builds)))}
-		builds    = step{q.controlBuilds, others}
-		cure      = step{q.findCure, len(likely)/2 + 3}
-		rare      = step{q.tryUnlikely, 1}
-		toggles   = step{q.tryLikely, len(likely) / 2}
+		bisect    = step{bisector{q}.bisectBuilds, 2 * bits.Len(uint(len(q.Builds)))}
+		builds    = step{reproducer{q}.controlBuilds, others}
+		cure      = step{curer{q}.findCure, len(likely)/2 + 3}
+		rare      = step{curer{q}.tryUnlikely, 1}
+		toggles   = step{curer{q}.tryLikely, len(likely) / 2}
 	)
 	switch q.Fault.Finding.Verdict {
 	case results.Suspect:
 		// The reference fails too, so a backend's switches are beside the point.
 		return []step{reproduce, lengths, present, bisect, builds, cpu}
 	case results.Slower:
-		return []step{{q.retest, 1}, present, cure, bisect, toggles, rare, {q.presentCure, 1}}
+		return []step{{reproducer{q}.retest, 1}, present, cure, bisect, toggles, rare, {curer{q}.presentCure, 1}}
 	}
-	return []step{reproduce, cpu, cure, lengths, {q.recheckCure, 1}, present, bisect, {q.findKernel, 2 + 20*onGPU}, rare, {q.confirm, 3}, {q.presentCure, 1},
-		{q.findBatches, 3 * onGPU}, toggles, builds, {q.narrowLayers, 3 * onGPU}, {q.priceCures, 4}, {q.testOps, 0}}
+	return []step{
+		reproduce, cpu, cure, lengths, {curer{q}.recheckCure, 1}, present, bisect,
+		{locator{q}.findKernel, 2 + 20*onGPU}, rare, {witnessing{q}.confirm, 3}, {curer{q}.presentCure, 1}, {locator{q}.findBatches, 3 * onGPU},
+		toggles, builds, {narrower{q}.narrowLayers, 3 * onGPU}, {curer{q}.priceCures, 4}, {locator{q}.testOps, 0},
+	}
 }
 
 // follow takes the steps until one leaves nothing to go on with.

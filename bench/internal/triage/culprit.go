@@ -16,12 +16,15 @@ import (
 	"github.com/llamaqual/llamaqual/results"
 )
 
+// A locator looks for the operation that the fault lies in.
+type locator struct{ *Inquiry }
+
 const flashAttention = "FLASH_ATTN_EXT"
 
 // offloaded is the number of layers that the search moves back from. A cell with none reached the device through large batches.
-func (q *Inquiry) offloaded() int { return cmp.Or(q.Setup.NGL, q.Setup.Model.Layers) }
+func (q locator) offloaded() int { return cmp.Or(q.Setup.NGL, q.Setup.Model.Layers) }
 
-func (q *Inquiry) parts() []kernel.Part {
+func (q locator) parts() []kernel.Part {
 	return kernel.Parts(q.Setup.File, q.offloaded(), q.Setup.Options["cache_type_k"])
 }
 
@@ -30,7 +33,7 @@ const cheapLength = 512
 
 // tryKeeping tries the exhibit with only some parts on the device, and more options.
 // One part does less harm than all, and may show it on another prompt, so the run's own is tried too where that is cheap.
-func (q *Inquiry) tryKeeping(ctx context.Context, name string, kept []kernel.Part, more options) answer {
+func (q locator) tryKeeping(ctx context.Context, name string, kept []kernel.Part, more options) answer {
 	t := q.keeping(kept)
 	maps.Copy(t.Change.Options, more)
 	a, _ := q.experiment(ctx, "kernel", name, t, q.needed)
@@ -42,7 +45,7 @@ func (q *Inquiry) tryKeeping(ctx context.Context, name string, kept []kernel.Par
 }
 
 // keeping returns the exhibit's trial with only some parts on the device.
-func (q *Inquiry) keeping(kept []kernel.Part) Trial {
+func (q locator) keeping(kept []kernel.Part) Trial {
 	t := q.Shown.trial
 	t.Change.Options = kernel.Keeping(q.parts(), kept, q.Setup.Options)
 	t.NGL, t.Numbers, t.Alike = new(q.offloaded()), true, true
@@ -50,12 +53,12 @@ func (q *Inquiry) keeping(kept []kernel.Part) Trial {
 }
 
 // cpuFails is false too where the CPU could not be judged, as when it is itself the reference for drift.
-func (q *Inquiry) cpuFails() bool {
+func (q locator) cpuFails() bool {
 	return slices.Contains(named(q.Fault, "control", isFailure), theCPU)
 }
 
 // findKernel names the operation by what must stay on the device, and then by the first node that is wrong.
-func (q *Inquiry) findKernel(ctx context.Context) {
+func (q locator) findKernel(ctx context.Context) {
 	f := q.Fault
 	switch {
 	case q.Setup.File == nil:
@@ -82,7 +85,7 @@ func (q *Inquiry) findKernel(ctx context.Context) {
 }
 
 // blame turns the search's finding into a culprit, or says why there is none.
-func (q *Inquiry) blame(ctx context.Context) (*results.Culprit, string) {
+func (q locator) blame(ctx context.Context) (*results.Culprit, string) {
 	k := q.kernel
 	if k.Why != "" {
 		return nil, k.Why
@@ -98,7 +101,7 @@ func (q *Inquiry) blame(ctx context.Context) (*results.Culprit, string) {
 }
 
 // blameAttention tells flash attention from the rest of the work on the cache, by its switch.
-func (q *Inquiry) blameAttention(ctx context.Context) (*results.Culprit, string) {
+func (q locator) blameAttention(ctx context.Context) (*results.Culprit, string) {
 	const seen = "it shows with only attention and its cache on the device"
 	try := func(name string, options map[string]string) answer {
 		return q.tryKeeping(ctx, "only attention, with "+name, q.kernel.Parts, options)
@@ -119,7 +122,7 @@ func (q *Inquiry) blameAttention(ctx context.Context) (*results.Culprit, string)
 	return nil, seen
 }
 
-func (q *Inquiry) flashCulprit() *results.Culprit {
+func (q locator) flashCulprit() *results.Culprit {
 	types := slices.Compact([]string{q.Setup.Options["cache_type_k"], q.Setup.Options["cache_type_v"]})
 	c := &results.Culprit{Op: flashAttention, Tensors: []string{"cache_k", "cache_v"}, Type: strings.Join(types, ", ")}
 	if size := q.Setup.File.HeadSize; size > 0 {
@@ -129,7 +132,7 @@ func (q *Inquiry) flashCulprit() *results.Culprit {
 }
 
 // findNode compares what llama-eval-callback prints on the device with what it does on a sound CPU.
-func (q *Inquiry) findNode(ctx context.Context) {
+func (q locator) findNode(ctx context.Context) {
 	r, ours, theirs := q.Shown.Recipe, q.Shown.trial, q.Shown.trial
 	if verdict := q.Shown.Finding.Verdict; r.Text == nil || len(r.Last().Tokens) == 0 || verdict == results.Crash || verdict == results.Hang {
 		return
@@ -159,7 +162,7 @@ func (q *Inquiry) findNode(ctx context.Context) {
 }
 
 // noise returns the share by which a healthy backend's node may differ from the CPU's.
-func (q *Inquiry) noise() float64 {
+func (q locator) noise() float64 {
 	types := append(kernel.Types(q.parts()), q.Setup.Options["cache_type_v"])
 	switch {
 	case slices.ContainsFunc(types, func(t string) bool { return t != "f32" && t != "f16" }):
@@ -171,14 +174,14 @@ func (q *Inquiry) noise() float64 {
 }
 
 // toolFailed puts a tool's failure in a note. One that the build lacks needs none.
-func (q *Inquiry) toolFailed(ctx context.Context, tool string, err error) bool {
+func (q locator) toolFailed(ctx context.Context, tool string, err error) bool {
 	if q.err = cmp.Or(q.err, ctx.Err()); err != nil && q.err == nil && !errors.Is(err, engine.ErrNoTool) {
 		q.note("%s could not be used: %v", tool, err)
 	}
 	return err != nil
 }
 
-func (q *Inquiry) weighNode(wrong *kernel.Node, compared int) {
+func (q locator) weighNode(wrong *kernel.Node, compared int) {
 	f := q.Fault
 	switch {
 	case compared == 0:
@@ -204,7 +207,7 @@ func (q *Inquiry) weighNode(wrong *kernel.Node, compared int) {
 }
 
 // findBatches sweeps the batch sizes with only the culprit on the device.
-func (q *Inquiry) findBatches(ctx context.Context) {
+func (q locator) findBatches(ctx context.Context) {
 	c, t := q.Fault.Culprit, Trial{}
 	if c == nil {
 		return
@@ -220,7 +223,7 @@ func (q *Inquiry) findBatches(ctx context.Context) {
 // opsTime is all that test-backend-ops gets. It has thousands of cases for some operations.
 const opsTime = time.Minute
 
-func (q *Inquiry) testOps(ctx context.Context) {
+func (q locator) testOps(ctx context.Context) {
 	c, params := q.Fault.Culprit, "."
 	if c == nil || len(q.Setup.GPUs) == 0 {
 		return

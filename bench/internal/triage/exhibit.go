@@ -23,16 +23,6 @@ func (q *Inquiry) present(ctx context.Context) {
 	}
 }
 
-// presentCure makes sure that the first cure holds for the very request that is written up.
-func (q *Inquiry) presentCure(ctx context.Context) {
-	if cure, found := q.firstCure(); found {
-		q.say("trying the bundle's request with %s", cure.Change.Name)
-		if o := q.tryOn(ctx, q.shownOn, q.Shown.trial.with(cure)); o.passed() {
-			q.Shown.Cure, q.Shown.Cured = cure.Change.Name, o.Recipe
-		}
-	}
-}
-
 func overlaid(base, over map[string]string) map[string]string {
 	all := maps.Clone(base)
 	maps.Copy(all, over)

@@ -70,7 +70,7 @@ func TestAToggleThatOnlyMovesTheFailingLengthsIsNoCure(t *testing.T) {
 	f, _ := inquire(t.Context(), func(t Trial) bool {
 		return t.Change.Options["device"] != "none" && (t.Length > 64 || t.Length == 0 && t.Change.Options["ubatch"] != "128")
 	})
-	if len(f.Cures) > 0 || find(f, "toggle", "-ub 128").Verdict != results.Corrupt {
+	if len(f.Cures) > 0 || toggleOf(f, "-ub 128").Verdict != results.Corrupt {
 		t.Errorf("%+v", f)
 	}
 }
@@ -112,7 +112,7 @@ func TestReleasesAreBisectedInFewDownloads(t *testing.T) {
 		if good == "" || bad == "" {
 			good, bad = "", ""
 		}
-		q.bisectBuilds(t.Context())
+		bisector{q}.bisectBuilds(t.Context())
 		if f := q.Fault; f.LastGood != good || f.FirstBad != bad || downloads > mostDownloads || (f.Commits == "") != (bad == "") || bad == "" && f.Notes == nil {
 			t.Fatalf("want %s and %s, with %d broken and gaps at %v; after %d downloads: %+v", good, bad, broken, gaps, downloads, f)
 		}

@@ -145,7 +145,7 @@ func cause(f *results.Fault) string {
 	}
 	var cures []string
 	for _, name := range f.Cures {
-		cures = append(cures, name+price(find(f, "toggle", name).Speed))
+		cures = append(cures, name+price(toggleOf(f, name).Speed))
 	}
 	switch failing := named(f, "toggle", isFailure); {
 	case len(cures) > 0 && len(failing) > 0:

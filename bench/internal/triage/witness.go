@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/llamaqual/llamaqual/bench/internal/triage/kernel"
@@ -12,8 +11,11 @@ import (
 	"github.com/llamaqual/llamaqual/results"
 )
 
+// witnessing lets a smaller model stand in for the cell's own, and holds it to that.
+type witnessing struct{ *Inquiry }
+
 // onWitness makes the experiments on a smaller model, if one shows the fault. It reports whether they stand for the cell's own.
-func (q *Inquiry) onWitness(ctx context.Context) bool {
+func (q witnessing) onWitness(ctx context.Context) bool {
 	f := q.Fault
 	if q.Witness == nil || f.Finding.Verdict == results.Suspect || f.Finding.Verdict == results.Slower {
 		return false
@@ -47,7 +49,7 @@ func (q *Inquiry) onOwn(work func()) {
 }
 
 // confirm has the cell's own model fail, and then pass with each remedy for the witness. If one is no remedy there, the faults are not the same.
-func (q *Inquiry) confirm(ctx context.Context) {
+func (q witnessing) confirm(ctx context.Context) {
 	if q.own == nil {
 		return
 	}
@@ -70,7 +72,7 @@ func (q *Inquiry) confirm(ctx context.Context) {
 		if isSlice {
 			// A slice cannot be posted, and its sweep has no one length.
 			q.show(form, o)
-			q.narrowLength(ctx)
+			narrower(q).narrowLength(ctx)
 			q.present(ctx)
 		}
 	})
@@ -79,7 +81,7 @@ func (q *Inquiry) confirm(ctx context.Context) {
 const confirmation = "confirm"
 
 // failOwn tries the witness's short request first, as the model may be slow.
-func (q *Inquiry) failOwn(ctx context.Context) (form Trial, o Outcome) {
+func (q witnessing) failOwn(ctx context.Context) (form Trial, o Outcome) {
 	if form = q.Shown.trial; form.Length > 0 && form.Length < q.Setup.Length && !form.Workload {
 		form.Numbers = true
 		if _, o = q.experiment(ctx, confirmation, fmt.Sprintf("%s at %d tokens", q.model(), form.Length), form, q.needed); o.failed() {
@@ -91,13 +93,13 @@ func (q *Inquiry) failOwn(ctx context.Context) (form Trial, o Outcome) {
 }
 
 // remedies returns what made the witness pass, as trials of the same request on the cell's own model.
-func (q *Inquiry) remedies(form Trial) (all []Trial) {
+func (q witnessing) remedies(form Trial) (all []Trial) {
 	if cure, found := q.firstCure(); found {
 		cure.Change.Name = "with " + cure.Change.Name
 		all = append(all, form.with(cure))
 	}
 	if ops := kernel.Ops(q.kernel.Parts); len(ops) == 1 && q.Setup.NGL > 0 {
-		parts := q.parts()
+		parts := locator(q).parts()
 		moved := matrix.Toggle{Name: "with " + ops[0] + " on the CPU", Options: kernel.Keeping(parts, kernel.Without(parts, ops[0]), q.Setup.Options)}
 		all = append(all, form.with(Trial{Change: moved}))
 	}
@@ -109,14 +111,4 @@ func (q *Inquiry) remedies(form Trial) (all []Trial) {
 		all = append(all, form)
 	}
 	return all
-}
-
-// firstCure returns the trial of the first toggle that cured.
-func (q *Inquiry) firstCure() (Trial, bool) {
-	for _, t := range q.Setup.allToggles() {
-		if slices.Index(q.Fault.Cures, t.Change.Name) == 0 {
-			return t, true
-		}
-	}
-	return Trial{}, false
 }
