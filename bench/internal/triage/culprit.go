@@ -21,8 +21,14 @@ type locator struct{ *Inquiry }
 
 const flashAttention = "FLASH_ATTN_EXT"
 
-// offloaded is the number of layers that the search moves back from. A cell with none reached the device through large batches.
-func (q locator) offloaded() int { return cmp.Or(q.Setup.NGL, q.Setup.Model.Layers) }
+// offloaded is the number of layers that the search moves back from. All of a built-in model fit, and show most.
+// A cell with none reached the device through large batches.
+func (q locator) offloaded() int {
+	if q.Setup.Model.Builtin || q.Setup.NGL == 0 {
+		return q.Setup.Model.Layers
+	}
+	return q.Setup.NGL
+}
 
 func (q locator) parts() []kernel.Part {
 	return kernel.Parts(q.Setup.File, q.offloaded(), q.Setup.Options["cache_type_k"])
@@ -230,6 +236,7 @@ func (q locator) testOps(ctx context.Context) {
 	} else if strings.HasPrefix(c.Op, "MUL_MAT") {
 		params = "type_a=(" + strings.ReplaceAll(regexp.QuoteMeta(c.Type), ", ", "|") + "),"
 	}
+	q.say("trying test-backend-ops, if the build has it")
 	limited, cancel := context.WithTimeout(ctx, opsTime)
 	defer cancel()
 	text, err := q.TestOps(limited, c.Op, params)
