@@ -38,6 +38,10 @@ func (l *life) watch(ctx context.Context, limit time.Duration, pulse func(contex
 				asking, stop := context.WithTimeout(ctx, limit-silent)
 				pulse(asking)
 				stop()
+				// A stuck server logs that the question was given up, which must not pass for life.
+				if l.silence() >= limit {
+					return
+				}
 			}
 			select {
 			case <-ctx.Done():

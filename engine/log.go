@@ -35,7 +35,7 @@ func newLog(out io.Writer, secrets []string, alive func()) *log {
 }
 
 // Our own polling makes the server log these, even while it is stuck.
-var idleChatter = regexp.MustCompile(`GET /|all slots are idle`)
+var idleChatter = regexp.MustCompile(`GET /|all slots are idle|stopping wait for next result|next: ref: |stop: cancel task`)
 
 func (l *log) Write(p []byte) (int, error) {
 	l.mu.Lock()
