@@ -18,6 +18,8 @@ type Event struct {
 	Cell *results.Cell
 	// Soaking is a cell of a soak that is under way, as it stands. Doing is then empty too.
 	Soaking *results.Cell
+	// News is a result on the way that is worth keeping on the screen. Doing is then empty too.
+	News string
 	// Cells of AllCells have been measured.
 	Cells, AllCells int
 	// Share is how much of the run's estimated work is done, from 0 to 1.

@@ -13,6 +13,7 @@ import (
 
 	"github.com/llamaqual/llamaqual/bench/internal/evidence"
 	"github.com/llamaqual/llamaqual/bench/internal/past"
+	"github.com/llamaqual/llamaqual/bench/internal/preflight"
 	"github.com/llamaqual/llamaqual/bench/internal/target"
 	"github.com/llamaqual/llamaqual/results"
 )
@@ -79,7 +80,7 @@ func (r *run) checkStacks(earlier *results.Run) error {
 	for i, b := range r.set.Builds {
 		then := earlier.Builds[i]
 		var changed []string
-		for _, d := range results.DiffStacks(then.Stack, b.Record.Stack) {
+		for _, d := range preflight.Changes(then.Stack, b) {
 			// An engine that died in its probe has not shown what it loads.
 			unseen := len(b.Record.Findings) > 0 && slices.Contains(d.Values, "") && (strings.HasPrefix(d.Fact, "library ") || strings.HasPrefix(d.Fact, "file "))
 			if !unseen {

@@ -84,15 +84,17 @@ func (r *run) panels() (panels []*panel) {
 func (r *run) runAll(ctx context.Context, earlier *results.Run) error {
 	r.progress.start(r.set)
 	r.progress.doing("reading the models")
-	if err := r.prober.ReadyModels(ctx); err != nil {
+	var stop func()
+	r.prober, stop = r.prober.MakeAhead(ctx)
+	defer stop()
+	early := earlier == nil && isSelftest(r.set)
+	if err := r.ready(ctx, early); err != nil {
 		return err
 	}
-	for _, b := range r.set.Builds {
-		if err := r.prober.Probe(ctx, b); err != nil {
-			return err
-		}
+	panels, main := r.panels(), 0
+	if early {
+		main = mainFirst(panels)
 	}
-	panels := r.panels()
 	if earlier != nil {
 		// Until its stacks are known to be the same, the earlier run is left as it was.
 		if err := r.checkStacks(earlier); err != nil {
@@ -102,16 +104,44 @@ func (r *run) runAll(ctx context.Context, earlier *results.Run) error {
 			return err
 		}
 	}
-	for _, p := range panels {
+	for i, p := range panels {
 		if err := r.runModel(ctx, p); err != nil {
 			return err
+		} else if i+1 == main {
+			r.tellFirstVerdicts(panels[:main])
 		}
 	}
 	return r.ledger.finish()
 }
 
+// ready probes the builds, once the model files are there. For an early start, it leaves the missing ones until their turn.
+func (r *run) ready(ctx context.Context, early bool) (err error) {
+	if early {
+		err = r.prober.HashModels()
+	} else {
+		err = r.prober.ReadyModels(ctx)
+	}
+	for _, b := range r.set.Builds {
+		if err == nil {
+			err = r.prober.Probe(ctx, b)
+		}
+	}
+	return err
+}
+
+func (r *run) tellFirstVerdicts(settled []*panel) {
+	for _, b := range r.set.Builds {
+		if verdict := r.ledger.firstVerdict(b, settled); verdict != "" {
+			r.progress.send(Event{News: verdict})
+		}
+	}
+}
+
 // runModel measures the cells of one model file on every build, and then settles them, when no engine under test is running.
 func (r *run) runModel(ctx context.Context, p *panel) error {
+	if err := r.prober.ReadyLate(ctx, p.cells[0].Model); err != nil {
+		return err
+	}
 	f := &fileRun{panel: p, prober: r.prober, ledger: r.ledger, progress: r.progress, delay: r.options.Delay,
 		reference: reference.New(r.prober, p.cells[0].Model, r.past.Trusted)}
 	if err := r.ledger.saveManifest(); err != nil {

@@ -25,6 +25,8 @@ type Build struct {
 	// Image, if not nil, holds Server. Remote, if not nil, is already running, and Server is only its address.
 	Image  *Image
 	Remote *Remote
+
+	background bool
 }
 
 // FindServer returns the llama-server that path names or holds, or else the one program llama, which has all the tools in it.

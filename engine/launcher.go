@@ -67,7 +67,16 @@ func (l local) start(program string, args []string, env map[string]string, log i
 	if err != nil {
 		return nil, &Failure{Kind: Crash, Cause: "the engine could not be started: " + err.Error()}
 	}
+	if l.background {
+		proc.Yield(p.Pid())
+	}
 	return p, nil
+}
+
+// InBackground returns the build with its programs at the lowest priority.
+func (b Build) InBackground() Build {
+	b.background = true
+	return b
 }
 
 func freePort() (string, error) {

@@ -38,7 +38,9 @@ type Server struct {
 	endpoint  endpoint
 	// stateful is set if the model cannot roll its cache back without a checkpoint.
 	stateful bool
-	client   *http.Client
+	// blas is set if the engine has opened a BLAS backend.
+	blas   bool
+	client *http.Client
 	// warm is set once a generation has been answered.
 	warm atomic.Bool
 
@@ -123,6 +125,7 @@ var (
 	otherSplit   = line(`changing split mode to`)
 	stateTensor  = regexp.MustCompile(`\.(ssm_|time_mix_|shortconv\.)`)
 	statefulLine = regexp.MustCompile(`creating +SWA KV cache|RS buffer size`)
+	blasLine     = regexp.MustCompile(`- BLAS +:|BLAS compute buffer`)
 	endList      = regexp.MustCompile(`printing all EOG tokens:\n((?:.* - \d+ \('.*\n)+)`)
 	endToken     = regexp.MustCompile(` - (\d+) \('`)
 )
@@ -130,6 +133,7 @@ var (
 func (s *Server) readLoad(text string) {
 	s.Placement = s.engine.place(text, s.settings)
 	s.stateful = statefulLine.MatchString(text) || slices.ContainsFunc(s.settings.Model.Tensors, func(t gguf.Tensor) bool { return stateTensor.MatchString(t.Name) })
+	s.blas = blasLine.MatchString(text)
 	s.endpoint.projector = s.settings.MMProj != ""
 	for _, m := range endToken.FindAllStringSubmatch(endList.FindString(text), -1) {
 		token, _ := strconv.Atoi(m[1])
@@ -146,6 +150,9 @@ func (s *Server) WholeBatches() bool {
 func (s *Server) MakesCheckpoints() bool {
 	return s.stateful && s.engine.flags.has(checkpoints) && !s.WholeBatches()
 }
+
+// HasBLAS reports whether the engine may hand large products on the CPU to a BLAS library.
+func (s *Server) HasBLAS() bool { return s.blas }
 
 // Body is [Request.Body] in the form that this engine takes.
 func (s *Server) Body(r Request) (path string, body map[string]any) {

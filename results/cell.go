@@ -39,6 +39,9 @@ type Cell struct {
 	Recital int `json:"recital,omitempty"`
 	// WholeBatches marks a sliding-window or recurrent model that was timed without the server's checkpoints. No speed gates across that either.
 	WholeBatches bool `json:"whole_batches,omitempty"`
+	// Timing is the edition of the way in which a cell with a depth or with no prompt was timed. No speed gates across it.
+	// At 0 the lead-in came on top of the depth. At 1 it adds no context, and a prompt continues the text of its depth.
+	Timing int `json:"timing,omitempty"`
 
 	// Numeric is nil if the log-probabilities were not compared with the reference's.
 	Numeric *Numeric `json:"numeric,omitempty"`
@@ -118,7 +121,7 @@ type Sweep struct {
 
 // TimedAs reports whether two cells were timed on the same passages and in the same way, so that their speeds may gate.
 func (c *Cell) TimedAs(other *Cell) bool {
-	return c.Recital == other.Recital && c.WholeBatches == other.WholeBatches && c.Soak.fileBytes() == other.Soak.fileBytes()
+	return c.Recital == other.Recital && c.WholeBatches == other.WholeBatches && c.Timing == other.Timing && c.Soak.fileBytes() == other.Soak.fileBytes()
 }
 
 // Figure returns the larger of the two paths' drift.

@@ -77,6 +77,9 @@ func (d *display) show(e bench.Event) {
 	case e.Cell != nil:
 		d.status("")
 		fmt.Fprintln(d.w, d.line(describe(e.Cell)))
+	case e.News != "":
+		d.status("")
+		fmt.Fprintln(d.w, d.line(e.News))
 	case report.TerminalWidth(d.w) == 0:
 		fmt.Fprintln(d.w, d.line(e.Doing))
 	default:

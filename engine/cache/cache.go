@@ -51,6 +51,12 @@ func File(kind, name string, create func(path string) error) (string, error) {
 	return s.path(), s.fill(create, false)
 }
 
+// Has reports whether the named entry is there.
+func Has(kind, name string) bool {
+	s, err := locate(kind, name)
+	return err == nil && exists(s.path())
+}
+
 // Folder returns the named folder of the cache, for work that may be taken up
 // again after an interruption. It waits until no one else has the folder, and
 // keeps others and Prune out until release is called.

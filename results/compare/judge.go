@@ -68,8 +68,11 @@ func (p pair) retold() bool {
 }
 
 func (p pair) otherwise() string {
-	if p.base.point.cell.Recital != p.entry.point.cell.Recital {
+	switch a, b := p.base.point.cell, p.entry.point.cell; {
+	case a.Recital != b.Recital:
 		return "on another edition of llamaqual's passages"
+	case a.Timing != b.Timing:
+		return "by another edition of llamaqual's method"
 	}
 	return "with another use of the server's checkpoints"
 }

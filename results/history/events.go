@@ -177,6 +177,9 @@ func timingChanges(a, b *results.Cell) (changes []results.Difference) {
 	if a.Recital != b.Recital {
 		changes = append(changes, results.Difference{Fact: "edition of the passages", Values: []string{strconv.Itoa(a.Recital), strconv.Itoa(b.Recital)}})
 	}
+	if a.Timing != b.Timing {
+		changes = append(changes, results.Difference{Fact: "edition of the timing", Values: []string{strconv.Itoa(a.Timing), strconv.Itoa(b.Timing)}})
+	}
 	if a.WholeBatches != b.WholeBatches {
 		changes = append(changes, results.Difference{Fact: "timed without checkpoints", Values: []string{strconv.FormatBool(a.WholeBatches), strconv.FormatBool(b.WholeBatches)}})
 	}

@@ -17,6 +17,8 @@ type Exchange struct {
 	Length int `json:"length"`
 	// Primed is how many of its tokens the engine was made to read beforehand.
 	Primed int `json:"primed,omitempty"`
+	// Stepped has the rest read one token at a time, as generated ones are.
+	Stepped bool `json:"stepped,omitempty"`
 	// Answer is the right continuation, Known tokens long, if there is one.
 	Answer string `json:"answer,omitempty"`
 	Known  int    `json:"known,omitempty"`
@@ -42,6 +44,9 @@ type Exchange struct {
 	// Reply is nil if the engine gave none.
 	Reply    *engine.Reply `json:"reply,omitempty"`
 	Symptoms []Symptom     `json:"symptoms,omitempty"`
+	// PrimedMS is the engine's time for the Primed tokens that it did not have yet, and StepMS for each step.
+	PrimedMS float64   `json:"primed_ms,omitempty"`
+	StepMS   []float64 `json:"step_ms,omitempty"`
 	// Opinion is nil until the reference has answered, and Unasked says why it could not.
 	Opinion *Opinion `json:"reference,omitempty"`
 	Unasked string   `json:"unasked,omitempty"`

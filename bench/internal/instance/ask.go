@@ -19,8 +19,21 @@ func (s *Server) prime(ctx context.Context, x *check.Exchange) error {
 		return nil
 	}
 	x.Request.Cache = true
-	_, err := s.Generate(ctx, x.Primer())
+	reply, err := s.Generate(ctx, x.Primer())
+	x.PrimedMS = reply.ReadMS
 	return err
+}
+
+// generate makes an exchange's request, in steps if it asks for that.
+func (s *Server) generate(ctx context.Context, x *check.Exchange) (reply engine.Reply, err error) {
+	if !x.Stepped {
+		return s.Generate(ctx, x.Request)
+	}
+	err = s.journaled(x.Request, func() (err error) {
+		reply, x.StepMS, err = s.GenerateInSteps(ctx, x.Request, x.Primed)
+		return err
+	})
+	return reply, err
 }
 
 // Ask makes an exchange's request, and notes what is wrong with the reply.
@@ -28,7 +41,7 @@ func (s *Server) Ask(ctx context.Context, x *check.Exchange) error {
 	if err := s.prime(ctx, x); err != nil {
 		return err
 	}
-	reply, err := s.Generate(ctx, x.Request)
+	reply, err := s.generate(ctx, x)
 	if err == nil && reply.Invalid != "" && x.Answer == "" && x.Request.Generate > 1 && x.Request.Tool == nil {
 		reply, err = s.finishCharacter(ctx, x, reply)
 	}

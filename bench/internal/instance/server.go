@@ -73,17 +73,26 @@ func (s *Server) GPUs() (gpus []devices.GPU) {
 }
 
 // Generate makes a request, unless that has brought the machine down before.
-func (s *Server) Generate(ctx context.Context, request engine.Request) (engine.Reply, error) {
+func (s *Server) Generate(ctx context.Context, request engine.Request) (reply engine.Reply, err error) {
+	err = s.journaled(request, func() (err error) {
+		reply, err = s.Server.Generate(ctx, request)
+		return err
+	})
+	return reply, err
+}
+
+// journaled has the request in the journal while it is made.
+func (s *Server) journaled(request engine.Request, do func() error) error {
 	if s.Endless {
-		return s.Server.Generate(ctx, request)
+		return do()
 	}
 	step := s.step(request)
 	if err := s.journal.enter(step); err != nil {
-		return engine.Reply{}, err
+		return err
 	}
 	defer s.journal.survived(step)
 	defer s.requests.Add(1)
-	return s.Server.Generate(ctx, request)
+	return do()
 }
 
 // RoundsToFourBits reports whether one of the engine's GPUs may do that to activations. Large batches go even to one that holds no weights.

@@ -10,8 +10,8 @@ import (
 	"github.com/llamaqual/llamaqual/results"
 )
 
-// KeepEditions gives each model file the edition of passages, and the use of checkpoints, that it had in the first of the runs
-// that timed it, since speeds and replies compare only within those. Nil runs are passed over.
+// KeepEditions gives each model file the editions of passages and of timing, and the use of checkpoints, that it had in the first
+// of the runs that timed it, since speeds and replies compare only within those. Nil runs are passed over.
 func KeepEditions(models []*target.Model, runs ...*Run) {
 	for _, m := range models {
 		for _, run := range slices.Backward(runs) {
@@ -21,13 +21,21 @@ func KeepEditions(models []*target.Model, runs ...*Run) {
 			i := slices.IndexFunc(run.Cells, func(c results.Cell) bool {
 				return c.Model == m.Name && c.Quant == m.Quant && (c.PP != nil || c.TG != nil || c.Recital > 0)
 			})
-			if i >= 0 {
+			if keepTiming(m, run); i >= 0 {
 				m.Edition = min(recital.Edition(run.Cells[i].Recital), recital.Latest(m.GGUF))
 				m.CutBatches = !slices.ContainsFunc(run.Cells, func(c results.Cell) bool {
 					// A cell is not marked where its engine's log did not show that the flag mattered.
 					return c.Model == m.Name && c.Quant == m.Quant && (c.WholeBatches || c.Engine != nil && engine.TurnsOffCheckpoints(c.Engine.Command))
 				})
 			}
+		}
+	}
+}
+
+func keepTiming(m *target.Model, run *Run) {
+	for _, c := range run.Cells {
+		if c.Model == m.Name && c.Quant == m.Quant && target.HasTimings(&c) && (c.PP != nil || c.TG != nil) {
+			m.FirstTiming = c.Timing == 0
 		}
 	}
 }

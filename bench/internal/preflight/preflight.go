@@ -26,6 +26,8 @@ import (
 type Prober struct {
 	Set  *target.Set
 	Host *instance.Host
+	// drafts are the quants that are being made ahead.
+	drafts map[*target.Model]draft
 }
 
 // Probe has a build recite before anything else, and records its stack while it runs.

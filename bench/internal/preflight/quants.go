@@ -74,6 +74,34 @@ func (p Prober) ReadyModels(ctx context.Context) error {
 	return nil
 }
 
+// HashModels hashes the model files that are there, and leaves the rest to [Prober.ReadyLate].
+func (p Prober) HashModels() error {
+	for _, m := range append([]*target.Model{p.Set.Probe}, p.Set.Models...) {
+		if m.ToMake {
+			continue
+		} else if err := m.TakeHashes(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// ReadyLate makes a model file that is still missing when the builds have been probed, and adds it to their stacks.
+func (p Prober) ReadyLate(ctx context.Context, m *target.Model) error {
+	if !awaited(m) {
+		return nil
+	} else if err := p.readyModel(ctx, m); err != nil {
+		return err
+	}
+	for _, b := range p.Set.Builds {
+		addModel(&b.Record.Stack, m)
+	}
+	return nil
+}
+
+// awaited reports whether making the file has yet to be tried.
+func awaited(m *target.Model) bool { return m.ToMake && m.Unmade == nil }
+
 func (p Prober) readyModel(ctx context.Context, m *target.Model) error {
 	if err := m.TakeHashes(); err != nil || !m.ToMake {
 		return err
@@ -117,16 +145,21 @@ func (p Prober) tryNewQuant(ctx context.Context, m *target.Model) (string, error
 
 var errMisquantized = errors.New("the file does not recite")
 
-// makeQuant returns the cached file of a quant. Only a fork is part of its name, since every build, on every
-// night, must get the same file. But a built-in model that its own maker cannot recite from is kept for that maker alone.
-func (p Prober) makeQuant(ctx context.Context, m *target.Model) (string, error) {
+// quantName names a quant in the cache. Only a fork is part of it, since every build, on every night, must get the same file.
+func quantName(m *target.Model) string {
 	name := fmt.Sprintf("%s-%s-%.16s", m.Name, m.Quant, m.Hash)
 	if fork := m.Maker.Fork(); fork != "" {
 		name += "-" + fork
 	}
+	return name
+}
+
+// makeQuant returns the cached file of a quant. A built-in model that its own maker cannot recite from is kept for that maker alone.
+func (p Prober) makeQuant(ctx context.Context, m *target.Model) (string, error) {
+	name := quantName(m)
 	create := func(path string) error {
 		p.Host.Say("making %s", m)
-		err := quantize(ctx, m, path)
+		err := p.write(ctx, m, path)
 		// The file is named by its source's hash, so it must not be made from another.
 		if changed := m.Verify(); changed != nil {
 			return changed
@@ -165,14 +198,14 @@ func (p Prober) tryQuant(ctx context.Context, m *target.Model, path string) (err
 	return err
 }
 
-func quantize(ctx context.Context, m *target.Model, path string) (err error) {
+func quantize(ctx context.Context, maker engine.Build, m *target.Model, path string) (err error) {
 	imatrix := ""
 	if m.Builtin != "" && probe.NeedsImatrix(m.Quant) {
 		if imatrix, err = engine.Imatrix(m.Builtin); err != nil {
 			return err
 		}
 	}
-	return m.Maker.Quantize(ctx, m.GGUF.Files[0], path, m.Quant, imatrix)
+	return maker.Quantize(ctx, m.GGUF.Files[0], path, m.Quant, imatrix)
 }
 
 // Builtin returns a built-in model that the plan need not have, at a quant at which it recites. It is nil if none of the builds can make that.

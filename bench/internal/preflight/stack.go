@@ -5,6 +5,7 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/llamaqual/llamaqual/bench/internal/instance"
 	"github.com/llamaqual/llamaqual/bench/internal/target"
@@ -40,8 +41,8 @@ func describeStack(set *target.Set, b *target.Build) results.Stack {
 		OS: host.OS, Kernel: host.Kernel, CPU: host.CPU, MemoryBytes: host.MemoryBytes,
 	}
 	for _, m := range set.Models {
-		if s.Models[m.Name+"/"+m.Quant] = m.Hash; m.ProjectorHash != "" {
-			s.Models[m.Name+"/mmproj"] = m.ProjectorHash
+		if !awaited(m) {
+			addModel(&s, m)
 		}
 	}
 	if b.Image != nil {
@@ -54,6 +55,19 @@ func describeStack(set *target.Set, b *target.Build) results.Stack {
 		s.Devices = DescribeDevices(set.Machine, e.Devices, nil)
 	}
 	return s
+}
+
+func addModel(s *results.Stack, m *target.Model) {
+	if s.Models[m.Name+"/"+m.Quant] = m.Hash; m.ProjectorHash != "" {
+		s.Models[m.Name+"/mmproj"] = m.ProjectorHash
+	}
+}
+
+// Changes returns how a build's stack differs from what a run of the same plan stored. One that was cut off may lack quants that it had yet to make.
+func Changes(then results.Stack, b *target.Build) []results.Difference {
+	return slices.DeleteFunc(results.DiffStacks(then, b.Record.Stack), func(d results.Difference) bool {
+		return strings.HasPrefix(d.Fact, "model ") && !strings.HasSuffix(d.Fact, "/mmproj") && d.Values[0] == ""
+	})
 }
 
 // DescribeDevices joins a build's devices with the probes' GPUs, by the addresses that a load has shown.

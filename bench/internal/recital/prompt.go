@@ -27,6 +27,8 @@ type Spec struct {
 	Known int
 	Seed  int
 	Place Place
+	// Continues has the filler go on as a deeper prefix does, so that the two share all that stands before the passage.
+	Continues bool
 }
 
 // A Prompt is a recital in tokens.
@@ -112,7 +114,11 @@ func (b *Book) overhead() int { return len(b.before) + len(b.after) + 2*cueToken
 // body returns n tokens: filler with a passage between before and after, then closing, then the cue.
 func (b *Book) body(ctx context.Context, t Tokenizer, s Spec, n int, before, after, closing []int) (p Prompt, err error) {
 	d := newDice(s.Depth, s.Length, s.Seed)
-	filler, err := b.fill(ctx, t, s.Depth+d.roll(1024), max(0, n))
+	from := s.Depth + d.roll(1024)
+	if s.Continues {
+		from = max(0, s.Depth-len(b.opening())-len(b.after))
+	}
+	filler, err := b.fill(ctx, t, from, max(0, n))
 	if err != nil {
 		return p, err
 	}

@@ -89,7 +89,7 @@ func (a *attempt) replayAtOnce(ctx context.Context, stored []*check.Exchange) er
 // recital describes a new request of the given length, like the failing one.
 func (a *attempt) recital(length int) workload.Recital {
 	x, room := a.request(), a.launch.Settings.Number("ctx")-length
-	r := workload.Recital{Name: newRecital, Length: length, Place: workload.PlaceOf(x), Traced: a.trial.Numbers,
+	r := workload.Recital{Name: newRecital, Length: length, Place: workload.PlaceOf(&a.origin.Seen.Record, x), Traced: a.trial.Numbers,
 		Gen: max(1, min(room, max(workload.TracedTokens, min(x.Request.Generate, 2*workload.ExtraGen))))}
 	if a.trial.Brief {
 		r.Gen = min(r.Gen, workload.BriefTokens)

@@ -11,6 +11,7 @@ import (
 	"github.com/llamaqual/llamaqual/bench/internal/check"
 	"github.com/llamaqual/llamaqual/bench/internal/evidence"
 	"github.com/llamaqual/llamaqual/bench/internal/judge"
+	"github.com/llamaqual/llamaqual/bench/internal/preflight"
 	"github.com/llamaqual/llamaqual/bench/internal/target"
 	"github.com/llamaqual/llamaqual/bench/internal/triage"
 	"github.com/llamaqual/llamaqual/bench/internal/workload"
@@ -31,7 +32,7 @@ func (r *runner) ready(ctx context.Context, b *target.Build) error {
 			continue
 		}
 		var facts []string
-		for _, d := range results.DiffStacks(then.Stack, b.Record.Stack) {
+		for _, d := range preflight.Changes(then.Stack, b) {
 			facts = append(facts, d.Fact)
 		}
 		if facts != nil {

@@ -52,6 +52,19 @@ func (c *Cell) ID() string { return c.Seen.Record.ID }
 // Length is the cell's whole prompt, depth included.
 func (c *Cell) Length() int { return judge.Length(&c.Seen.Record) }
 
+// Timing returns the cell's [results.Cell.Timing].
+func (c *Cell) Timing() int {
+	if c.Model.FirstTiming || !HasTimings(&c.Seen.Record) {
+		return 0
+	}
+	return 1
+}
+
+// HasTimings reports whether the editions of the timing differ for a cell.
+func HasTimings(c *results.Cell) bool {
+	return c.Case == "" && c.Soak == nil && (c.Prompt == 0 || c.Depth > 0)
+}
+
 // Room is the most tokens that the plan lets the cell's context hold.
 func (c *Cell) Room() int { return c.Set.Matrix.Room(c.Spec) }
 

@@ -51,7 +51,7 @@ func (c *Cell) Sized(need int) engine.Settings {
 // Ctx returns the context that the cell would have in a process of its own.
 func (c *Cell) Ctx() int { return c.Sized(c.Need()).Number("ctx") }
 
-// A Load is the cells of one build and model file that one engine process can serve, shortest first.
+// A Load is the cells of one build and model file that one engine process can serve, in the order that reads the fewest tokens.
 type Load []*Cell
 
 // Loads groups cells by their engine's settings.
@@ -76,12 +76,22 @@ func group(cells []*Cell, also func(*Cell) any) []Load {
 		loads[index[key]] = append(loads[index[key]], c)
 	}
 	for _, l := range loads {
-		// Depth comes first so that a sweep fills its cache once, going upward. A cell with a prompt leads, as the filling can be its warm-up.
-		slices.SortStableFunc(l, func(a, b *Cell) int {
-			return cmp.Or(a.Spec.Depth-b.Spec.Depth, min(b.Spec.Prompt, 1)-min(a.Spec.Prompt, 1), a.Need()-b.Need())
-		})
+		l.sort()
 	}
 	return loads
+}
+
+// sort has the cells with a prompt fill the cache once, going upward: the filling can be their warm-up, and their prompts are part
+// of the next depth. Those with none then take it apart on the way down, or else go upward themselves.
+func (l Load) sort() {
+	filled := slices.ContainsFunc(l, func(c *Cell) bool { return c.Spec.Prompt > 0 && c.Spec.Depth > 0 })
+	slices.SortStableFunc(l, func(a, b *Cell) int {
+		depth := a.Spec.Depth - b.Spec.Depth
+		if filled && a.Spec.Prompt == 0 {
+			depth = -depth
+		}
+		return cmp.Or(min(b.Spec.Prompt, 1)-min(a.Spec.Prompt, 1), depth, a.Need()-b.Need())
+	})
 }
 
 // Longest returns the cell that takes the most context.

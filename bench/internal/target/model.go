@@ -21,6 +21,8 @@ type Model struct {
 	Edition recital.Edition
 	// CutBatches leaves the engine its checkpoints while it is timed, as a stored run did.
 	CutBatches bool
+	// FirstTiming keeps to edition 0 of [results.Cell.Timing], as a stored run did.
+	FirstTiming bool
 	// Maker is the build whose llama-quantize makes a missing file; Unmade is why it could not.
 	Maker  *Build
 	Unmade error

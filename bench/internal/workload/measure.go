@@ -4,8 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/llamaqual/llamaqual/bench/internal/check"
 	"github.com/llamaqual/llamaqual/bench/internal/evidence"
@@ -18,12 +16,8 @@ import (
 	"github.com/llamaqual/llamaqual/matrix"
 )
 
-const (
-	// timedName and a number name a timed request.
-	timedName = "timed "
-	// maxRetimes is how often a request is made again because llamaqual was paused during it.
-	maxRetimes = 2
-)
+// maxRetimes is how often a request is made again because llamaqual was paused during it.
+const maxRetimes = 2
 
 // Measure makes all of a cell's own requests.
 func Measure(ctx context.Context, s *instance.Server, c *target.Cell) error {
@@ -35,12 +29,7 @@ func Measure(ctx context.Context, s *instance.Server, c *target.Cell) error {
 		return a.ask(ctx, &check.Exchange{Name: "case", Expect: own.Expect, Own: true,
 			Request: engine.Request{Messages: own.Messages, Generate: c.Spec.Gen, Think: true}})
 	}
-	if e.Record.Recital = int(c.Model.Book.Edition()); c.Model.Book.LeavesThinking() {
-		e.Note("to match the stored run, the recitals do not skip the model's thinking; a run with no stored baseline or reference does")
-	}
-	if e.Record.WholeBatches = s.WholeBatches(); c.Model.CutBatches && s.MakesCheckpoints() {
-		e.Note("to match the stored run, it was timed with the server's checkpoints, which lower pp; a run with no stored baseline or reference is not")
-	}
+	a.recordMethod()
 	if s.Plain() || c.Spec.Vectors() != "" {
 		if err := a.warmOtherwise(ctx); err != nil {
 			return err
@@ -55,6 +44,9 @@ func Measure(ctx context.Context, s *instance.Server, c *target.Cell) error {
 	recordUsage(c, watch.Stop(), len(s.Placement.Holders()), t.tokens)
 	if t.record(c); err == nil {
 		e.Dropped = t.dropped
+	}
+	if c.Set.Profile.Brief {
+		a.noteDifferences()
 	}
 	if err == nil && s.Busy(ctx) {
 		e.Note("the server had other clients, whose work may be in these speeds")
@@ -76,47 +68,6 @@ func (a asker) warmOtherwise(ctx context.Context) error {
 		return err
 	}
 	return a.ask(ctx, x)
-}
-
-// leadIn describes the one short prompt from which a cell with no prompt of its own generates.
-func leadIn(c *target.Cell) recital.Spec {
-	return recital.Spec{Depth: c.Spec.Depth, Length: matrix.LeadIn, Known: TracedTokens, Place: recital.Landmark}
-}
-
-// PlaceOf returns where a stored request had its passage, which can decide whether a fault shows.
-func PlaceOf(x *check.Exchange) recital.Place {
-	number, timed := strings.CutPrefix(x.Name, timedName)
-	if n, _ := strconv.Atoi(number); timed && n > 0 {
-		return timedPlace(n - 1)
-	}
-	return recital.Early
-}
-
-func timedPlace(i int) recital.Place { return recital.Places[i%len(recital.Places)] }
-
-// timedRequest returns the cell's i-th timed request, counted from 0.
-func (a asker) timedRequest(ctx context.Context, i int) (*check.Exchange, error) {
-	c, gen := a.cell.Spec, a.cell.Generated()
-	if c.Vectors() != "" {
-		return a.vectors(ctx, fmt.Sprint(timedName, i+1), c.Prompt, i+1)
-	} else if a.Plain() {
-		return a.plainRecital(ctx, fmt.Sprint(timedName, i+1), c.Prompt, gen, i+1)
-	}
-	spec := recital.Spec{Depth: c.Depth, Length: c.Prompt, Known: gen, Seed: i + 1, Place: timedPlace(i)}
-	if c.Prompt == 0 {
-		spec = leadIn(a.cell)
-	}
-	p, err := a.prompt(ctx, spec)
-	if err != nil {
-		return nil, err
-	}
-	x, err := a.recital(ctx, fmt.Sprint(timedName, i+1), p, gen)
-	if x.Request.Stream = true; c.Prompt == 0 {
-		x.Request.Cache = true // Reading the lead-in is not timed, so once is enough.
-	} else {
-		x.Primed = c.Depth
-	}
-	return x, err
 }
 
 // askTimed makes the i-th round of timed requests, and makes it again if llamaqual was paused meanwhile, as the engine's clock ran on.

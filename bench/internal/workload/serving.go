@@ -42,7 +42,7 @@ func (c Crowd) request(ctx context.Context, a asker, length, user int, workload 
 	if a.Plain() {
 		return a.plainRecital(ctx, c.Name, length, c.Gen, c.Seed*c.Users+user)
 	}
-	p, err := a.prompt(ctx, recital.Spec{Length: length, Known: c.Gen, Seed: c.Seed*c.Users + user, Place: timedPlace(user)})
+	p, err := a.prompt(ctx, recital.Spec{Length: length, Known: c.Gen, Seed: c.Seed*c.Users + user, Place: timedPlace(user, false)})
 	if err != nil {
 		return nil, err
 	} else if workload {
@@ -53,7 +53,7 @@ func (c Crowd) request(ctx context.Context, a asker, length, user int, workload 
 
 // plainRecital is a recital for a server that takes only a conversation. Its tokens may be far smaller than words, so the passage outlasts the reply.
 func (a asker) plainRecital(ctx context.Context, name string, length, gen, seed int) (*check.Exchange, error) {
-	doc, err := a.Model.Book.Document(ctx, a, recital.Spec{Length: length * 3 / 4, Known: gen, Seed: seed, Place: timedPlace(seed)})
+	doc, err := a.Model.Book.Document(ctx, a, recital.Spec{Length: length * 3 / 4, Known: gen, Seed: seed, Place: timedPlace(seed, false)})
 	// Any tokenizer gives at least a byte for each token.
 	answer := doc.Answer[:min(len(doc.Answer), gen)]
 	return &check.Exchange{Name: name, Length: length, Answer: answer, Known: gen, Exact: a.exact(),

@@ -6,7 +6,6 @@ import (
 	"github.com/llamaqual/llamaqual/bench/internal/check"
 	"github.com/llamaqual/llamaqual/bench/internal/evidence"
 	"github.com/llamaqual/llamaqual/bench/internal/target"
-	"github.com/llamaqual/llamaqual/engine"
 	"github.com/llamaqual/llamaqual/matrix"
 	"github.com/llamaqual/llamaqual/results"
 )
@@ -29,7 +28,7 @@ type timings struct {
 func (t *timings) addRound(c matrix.Cell, round []*check.Exchange) {
 	whole := true
 	for _, x := range round {
-		t.tokens += x.Reply.Read + x.Reply.Generated
+		t.tokens += max(x.Reply.Read, len(x.StepMS)) + x.Reply.Generated
 		whole = t.usable(c, x) && whole
 	}
 	if !whole {
@@ -37,7 +36,7 @@ func (t *timings) addRound(c matrix.Cell, round []*check.Exchange) {
 	}
 	t.kept++
 	if t.served.add(round); len(round) == 1 {
-		t.add(c, round[0].Reply)
+		t.add(c, round[0])
 		return
 	}
 	pp, tg := totals(round)
@@ -78,7 +77,8 @@ func (t *timings) usable(c matrix.Cell, x *check.Exchange) bool {
 	return false
 }
 
-func (t *timings) add(c matrix.Cell, r *engine.Reply) {
+func (t *timings) add(c matrix.Cell, x *check.Exchange) {
+	r := x.Reply
 	if c.Prompt > 0 {
 		t.pp = append(t.pp, 1000*float64(r.Read)/r.ReadMS)
 		t.firstToken = append(t.firstToken, r.FirstTokenMS)
@@ -86,9 +86,19 @@ func (t *timings) add(c matrix.Cell, r *engine.Reply) {
 	if c.Gen > 1 {
 		// The first token comes from reading the prompt.
 		perToken := r.GenerateMS / float64(r.Generated-1)
-		t.tg = append(t.tg, 1000/perToken)
+		t.tg = append(t.tg, generationSpeed(c.Gen, x.StepMS, perToken))
 		t.pg = append(t.pg, 1000*float64(r.Read+r.Generated)/(r.ReadMS+perToken*float64(r.Generated)))
 	}
+}
+
+// generationSpeed is that of the first n tokens, of which some were fed in steps and the rest were generated.
+func generationSpeed(n int, stepMS []float64, perToken float64) float64 {
+	stepMS = stepMS[:min(n, len(stepMS))]
+	ms := perToken * float64(n-len(stepMS))
+	for _, step := range stepMS {
+		ms += step
+	}
+	return 1000 * float64(n) / ms
 }
 
 func (t *timings) within(precision float64) bool {

@@ -28,10 +28,11 @@ func (a asker) raggedSpec() (spec recital.Spec, primed int) {
 	length := raggedLength(a.Settings, a.cell.Length()-c.Depth)
 	switch {
 	case c.Prompt == 0:
-		return leadIn(a.cell), c.Depth
+		spec = leadIn(a.cell)
+		return spec, spec.Depth
 	case a.cell.Set.Profile.Brief && c.Depth >= length && length > matrix.LeadIn:
 		// The end of the depth prefix has to be read anyway, so it makes up most of the ragged batch.
-		return leadIn(a.cell), c.Depth + matrix.LeadIn - length
+		return cueAt(c.Depth), c.Depth + matrix.LeadIn - length
 	}
 	return recital.Spec{Depth: c.Depth, Length: length, Place: recital.Landmark}, c.Depth
 }
