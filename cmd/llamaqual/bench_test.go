@@ -53,10 +53,10 @@ func TestBenchTakesLlamaBenchsFlags(t *testing.T) {
 	wantText(t, llamaqual(t, 0, "bench", "--help").stdout, "-ngl")
 }
 
-func TestADepthSweepReadsEachTokenAboutOnce(t *testing.T) {
+func TestADepthSweepReadsEachTokenAtMostOnce(t *testing.T) {
 	t.Parallel()
 	dir := filepath.Join(t.TempDir(), "run")
-	r := openRun(t, dir, llamaqual(t, 0, "bench", "--build", enginetest.Build(t, "b9222"), "--out", dir, "-p", "256", "-n", "8", "-d", "512,1024", "-t", "1", "-r", "2"))
+	r := openRun(t, dir, llamaqual(t, 0, "bench", "--build", enginetest.Build(t, "b9222"), "--out", dir, "-p", "256", "-n", "8", "-d", "512,1024", "-t", "1", "-r", "3"))
 	log, err := os.ReadFile(filepath.Join(dir, r.Cells[0].Engine.Log))
 	if err != nil {
 		t.Fatal(err)
@@ -66,9 +66,33 @@ func TestADepthSweepReadsEachTokenAboutOnce(t *testing.T) {
 		n, _ := strconv.Atoi(string(m[1]))
 		read += n
 	}
-	// Beyond the depth and the timed prompts, each of the four cells may read a lead-in and a few tokens more.
-	if due := 1024 + 2*2*256; read < due || read > due+4*40 {
+	// Most of the last prompt at 512 is part of the next depth. Each of the four cells may read a lead-in and a few tokens more.
+	if due := 1024 + 2*3*256 - 200; read < due-56 || read > due+4*40 {
 		t.Errorf("the engine read %d prompt tokens, of which %d were due", read, due)
+	}
+}
+
+// llama-bench's tg48 decodes the positions from the depth on, 48 in all, and so must a cell's.
+func TestGenerationIsTimedInLlamaBenchsContext(t *testing.T) {
+	t.Parallel()
+	model := filepath.Join(t.TempDir(), "mine-F16.gguf")
+	llamaqual(t, 0, "probe-model", "--out", model)
+	tg := func(code int, depth, fault string) results.Cell {
+		dir := filepath.Join(t.TempDir(), "run")
+		return openRun(t, dir, llamaqual(t, code, "bench", "--build", faultyFolder(t, fault+" model=mine"), "-m", model, "--out", dir,
+			"-p", "0", "-n", "48", "-d", depth, "-t", "1", "-r", "2")).Cells[0]
+	}
+	tg(0, "0", "crash from=48")
+	tg(0, "10", "crash from=58")
+	tg(0, "200", "crash from=248")
+	tg(1, "0", "crash from=47")
+	tg(1, "200", "crash from=247")
+	// The first 8 tokens alone then take 0.4 s.
+	if c := tg(0, "0", "slow ms=50 until=7 path=gen"); c.TG.Median > 48/0.4 || c.Timing != 1 {
+		t.Errorf("the first positions were not timed: %+v", c.TG)
+	}
+	if c := tg(1, "0", "spam token=300 path=gen request=3"); c.Verdict != results.Corrupt {
+		t.Errorf("a fault in the last timed request alone gave %s", c.Verdict)
 	}
 }
 

@@ -2,10 +2,13 @@ package main
 
 import (
 	"fmt"
+	"path/filepath"
 	"regexp"
 	"testing"
 
+	"github.com/llamaqual/llamaqual/engine/cache"
 	"github.com/llamaqual/llamaqual/engine/enginetest"
+	"github.com/llamaqual/llamaqual/results"
 )
 
 func TestSelftestIsAnOrdinaryPlan(t *testing.T) {
@@ -32,6 +35,27 @@ var oneKernelFaults = map[string]string{
 	"scale factor=1.05 type=q5_0": "from weight type q5_0",
 	"scale factor=1.05 head=128":  "from head size 128",
 	"scale factor=1.05 experts":   "from the expert path",
+}
+
+func TestTheMainKernelsGetAVerdictBeforeOtherQuantsAreWaitedFor(t *testing.T) {
+	t.Parallel()
+	models := "\n[[model]]\nbuiltin = \"probe-head64\"\nquants = [\"Q2_K_S\", \"Q5_1\", \"Q8_0\"]\n"
+	for _, name := range []string{"probe", "probe-head128", "probe-moe"} {
+		models += fmt.Sprintf("\n[[model]]\nbuiltin = %q\n", name)
+	}
+	dir := filepath.Join(t.TempDir(), "run")
+	cmd := program(t, "run", "--out", dir, writeFile(t, "plan.toml", quick+faulty(t, "new", "spam token=300 model=head128")+models+"\n[matrix]\nprompt = 66\ngen = 2\n"))
+	cmd.Env = append(cmd.Env, "LLAMAQUAL_CACHE="+t.TempDir())
+	r := openRun(t, dir, finish(t, cmd))
+	if !regexp.MustCompile(`(?s)making probe-head64 Q8_0.*first verdict on new's main kernels: corrupt \(3 of 4 cells passed\).*making probe-head64 Q5_1.*making probe-head64 Q2_K_S`).MatchString(r.stderr) {
+		t.Error(r.outcome)
+	}
+	for _, m := range r.Models {
+		if sum, err := cache.Hash(m.Path); err != nil || m.SHA256 != sum || r.Builds[0].Stack.Models[m.Name+"/"+m.Quant] != sum {
+			t.Errorf("%s %s is not on record with its own hash: %v", m.Name, m.Quant, err)
+		}
+	}
+	r.want(results.Pass, "", "Q2_K_S")
 }
 
 func TestSummaryNamesTheOneFactor(t *testing.T) {

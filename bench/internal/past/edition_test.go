@@ -32,3 +32,25 @@ func TestCheckpointsAreKeptOnlyForARunThatHadThem(t *testing.T) {
 		}
 	}
 }
+
+func TestTheFirstTimingIsKeptOnlyForARunThatHadIt(t *testing.T) {
+	speed := results.Summarize([]float64{1})
+	plain := results.Cell{Model: "m", Prompt: 512, PP: speed}
+	old, aligned := results.Cell{Model: "m", TG: speed}, results.Cell{Model: "m", TG: speed, Timing: 1}
+	run := func(cells ...results.Cell) *Run { return &Run{Run: &results.Run{Cells: cells}} }
+	for i, test := range []struct {
+		runs  []*Run
+		first bool
+	}{
+		{[]*Run{run(plain)}, false}, {[]*Run{run(old, plain)}, true}, {[]*Run{run(aligned, plain)}, false},
+		{[]*Run{run(plain), run(old)}, true}, {[]*Run{run(aligned), run(old)}, false},
+	} {
+		m := &target.Model{ModelFile: &matrix.ModelFile{Name: "m", GGUF: &gguf.Model{}}}
+		if KeepEditions([]*target.Model{m}, test.runs...); m.FirstTiming != test.first {
+			t.Errorf("case %d: %v", i, m.FirstTiming)
+		}
+	}
+	if old.TimedAs(&aligned) {
+		t.Error("a speed would gate across the change")
+	}
+}

@@ -72,7 +72,7 @@ func TestPromptsAreExactAndHoldTheirAnswers(t *testing.T) {
 	for i := range 1500 {
 		book := []*Book{coded, chat, stories}[i%3]
 		spec := Spec{Depth: random.IntN(3) * random.IntN(150), Length: 1 + random.IntN(1<<(3+random.IntN(9))), Known: 1 + random.IntN(300),
-			Seed: i, Place: []Place{Early, Midway, Late, Landmark}[random.IntN(4)]}
+			Seed: i, Place: []Place{Early, Midway, Late, Landmark}[random.IntN(4)], Continues: i%2 == 0}
 		p, err := book.Prompt(t.Context(), byteTokens{}, spec)
 		prefix, _ := book.Prefix(t.Context(), byteTokens{}, spec.Depth)
 		if err != nil || len(p.Tokens) != spec.Depth+spec.Length || !slices.Equal(p.Tokens[:spec.Depth], prefix) {
@@ -122,7 +122,9 @@ func TestPromptsDoNotChange(t *testing.T) {
 		p, _ := book.Prompt(t.Context(), byteTokens{}, Spec{Depth: 100, Length: 512, Known: 128, Seed: 1, Place: Midway})
 		sums = append(sums, fmt.Sprintf("%08x", crc32.ChecksumIEEE([]byte(text(p.Tokens)))))
 	}
-	if got, want := strings.Join(sums, " "), "1a0e11f6 2c0470e9 227b50f2"; got != want {
+	p, _ := stories.Prompt(t.Context(), byteTokens{}, Spec{Depth: 1024, Length: 512, Known: 4, Seed: 3, Place: Late, Continues: true})
+	sums = append(sums, fmt.Sprintf("%08x", crc32.ChecksumIEEE([]byte(text(p.Tokens)))))
+	if got, want := strings.Join(sums, " "), "1a0e11f6 2c0470e9 227b50f2 9e227e1b"; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }
@@ -165,6 +167,21 @@ func TestRagged(t *testing.T) {
 		n, ubatch := 3+random.IntN(9000), 4<<random.IntN(10)
 		if got := Ragged(n, ubatch); got%2 == 0 || got >= n || n-got > ubatch/2+3 || got > ubatch && got%ubatch < min(ubatch/2, 65) {
 			t.Fatalf("Ragged(%d, %d) is %d", n, ubatch, got)
+		}
+	}
+}
+
+func TestAPromptThatContinuesItsDepthIsMostlyPartOfTheNext(t *testing.T) {
+	coded, _, stories := books(t)
+	dice := rand.New(rand.NewPCG(3, 4))
+	for range 100 {
+		for _, b := range []*Book{coded, stories} {
+			s := Spec{Depth: 256 + dice.IntN(4000), Length: 512 + dice.IntN(1000), Known: 4, Seed: dice.IntN(5), Place: Late, Continues: true}
+			p, _ := b.Prompt(t.Context(), byteTokens{}, s)
+			deeper, _ := b.Prefix(t.Context(), byteTokens{}, s.Depth+s.Length)
+			if shared := s.Depth + s.Length*3/4; len(p.Tokens) != len(deeper) || len(p.Answer) != 4 || !slices.Equal(p.Tokens[:shared], deeper[:shared]) {
+				t.Fatalf("%+v", s)
+			}
 		}
 	}
 }
