@@ -12,7 +12,7 @@ import (
 )
 
 var comparisonFormats = writers[*compare.Comparison]{
-	"table": func(w io.Writer, c *compare.Comparison) error { return gateView(c).writeTable(w) },
+	"table": onScreen(func(s *screen, c *compare.Comparison) { drawView(s, gateView(c)) }),
 	"md":    func(w io.Writer, c *compare.Comparison) error { return gateView(c).writeMarkdown(w) },
 	"csv":   writeComparisonCSV,
 	"json":  writeComparisonJSON,
@@ -32,7 +32,7 @@ func WriteComparison(w io.Writer, c *compare.Comparison, format string) error {
 func WriteReading(w io.Writer, c *compare.Comparison, format string) error {
 	switch strings.ToLower(format) {
 	case "table":
-		return readingView(c).writeTable(w)
+		return onScreen(drawView)(w, readingView(c))
 	case "md":
 		return readingView(c).writeMarkdown(w)
 	}
@@ -62,27 +62,24 @@ func stackGrid(c *compare.Comparison) *grid {
 	return differenceGrid(columnLabels(c), c.Stacks)
 }
 
-func (v view) writeTable(w io.Writer) error {
-	var b strings.Builder
-	b.WriteString(v.main.terminal(TerminalWidth(w)) + "\n")
+func drawView(s *screen, v view) {
+	s.table(v.main)
 	for _, line := range v.legend {
-		b.WriteString(Plain(line) + "\n")
+		s.say("", line)
 	}
 	if v.ranking != nil {
-		b.WriteString("\n" + v.ranking.terminal(TerminalWidth(w)) + "\n")
+		s.gap()
+		s.table(v.ranking)
 	}
-	for _, s := range v.sections {
-		b.WriteString("\n" + Plain(s.title) + "\n")
-		for _, line := range s.lines {
-			b.WriteString("  " + Plain(line) + "\n")
-		}
+	for _, part := range v.sections {
+		s.section(part)
 	}
 	if v.stacks != nil {
-		b.WriteString("\n" + v.stacks.terminal(TerminalWidth(w)) + "\n")
+		s.gap()
+		s.table(v.stacks)
 	}
-	b.WriteString("\n" + Plain(v.conclusion) + "\n")
-	_, err := io.WriteString(w, b.String())
-	return err
+	s.gap()
+	s.say("", v.conclusion)
 }
 
 func (v view) writeMarkdown(w io.Writer) error {

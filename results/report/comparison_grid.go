@@ -20,6 +20,7 @@ func comparisonGrid(c *compare.Comparison) *grid {
 		g.columns = append(g.columns, column{title: axis, numeric: slices.Contains([]string{"ngl", "depth", "prompt", "gen"}, axis)})
 	}
 	g.columns = append(g.columns, column{title: "t/s"})
+	g.keys, g.span = len(g.columns), 3 // A speed stays with its change and its interval.
 	means := append(make([]string, len(axes)), "geomean")
 	for i, label := range columnLabels(c) {
 		g.columns, means = append(g.columns, column{title: label, numeric: true}), append(means, "")
@@ -44,6 +45,7 @@ func comparisonGrid(c *compare.Comparison) *grid {
 		g.rows = append(g.rows, cells)
 	}
 	if slices.ContainsFunc(c.Columns, func(col compare.Column) bool { return col.Geomean != nil }) {
+		g.roles = map[int]role{len(g.rows): total}
 		g.rows = append(g.rows, means)
 	}
 	return g
@@ -167,7 +169,7 @@ func nameRow(c *compare.Comparison, row compare.Row, value func(axis string) str
 
 // differenceGrid lays out what differs between stacks, with hashes cut short.
 func differenceGrid(labels []string, diffs []results.Difference) *grid {
-	g := &grid{columns: []column{{title: "what differs"}}}
+	g := &grid{columns: []column{{title: "what differs"}}, keys: 1, span: 1}
 	for _, label := range labels {
 		g.columns = append(g.columns, column{title: label})
 	}

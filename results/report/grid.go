@@ -26,11 +26,29 @@ type grid struct {
 	footnotes []string
 	// strong marks cells, by row and column, that are set off: bold in Markdown, and with a star in a terminal.
 	strong map[[2]int]bool
+
+	// keys is how many of the first columns name a row. A narrow terminal may lift them into headings.
+	keys int
+	// span, unless it is 0, lets a narrow terminal split the other columns into sets of so many, counted from the right.
+	// The last key then stays a column, to say what each row holds.
+	span  int
+	roles map[int]role
 }
+
+// A role tells the rows that have no keys of their own from the others, whose role is 0.
+type role int
+
+const (
+	// A detail says more of the row above it.
+	detail role = iota + 1
+	total
+)
 
 func newGrid(run *results.Run) *grid {
 	g := &grid{}
-	all := append(keyColumns(run),
+	all := keyColumns(run)
+	keys := len(all)
+	all = append(all,
 		column{"pp t/s", true, func(c *results.Cell) string { return speed(c, c.PP) }},
 		column{"tg t/s", true, func(c *results.Cell) string { return speed(c, c.TG) }},
 		column{"of bandwidth", true, func(c *results.Cell) string { return share(bandwidth.Share(run, c)) }},
@@ -40,9 +58,11 @@ func newGrid(run *results.Run) *grid {
 		column{"slice", true, sliceDrift},
 		column{"verdict", false, g.verdict},
 	)
-	for _, col := range all {
+	for i, col := range all {
 		if slices.ContainsFunc(run.Cells, func(c results.Cell) bool { return col.value(&c) != "" }) {
-			g.columns = append(g.columns, col)
+			if g.columns = append(g.columns, col); i < keys {
+				g.keys++
+			}
 		}
 	}
 	if len(run.Cells) == 0 {
@@ -224,12 +244,26 @@ func (g *grid) marks(notes []string) string {
 
 func (g *grid) dropEmptyColumns() {
 	for i := len(g.columns) - 1; i >= 0; i-- {
-		if slices.ContainsFunc(g.rows, func(row []string) bool { return row[i] != "" }) {
-			continue
+		if !slices.ContainsFunc(g.rows, func(row []string) bool { return row[i] != "" }) {
+			g.removeAt(i)
 		}
-		g.columns = slices.Delete(g.columns, i, i+1)
-		for j, row := range g.rows {
-			g.rows[j] = slices.Delete(row, i, i+1)
-		}
+	}
+}
+
+// remove takes out the column with the given title, and reports whether there was one.
+func (g *grid) remove(title string) bool {
+	i := slices.IndexFunc(g.columns, func(c column) bool { return c.title == title })
+	if i >= 0 {
+		g.removeAt(i)
+	}
+	return i >= 0
+}
+
+func (g *grid) removeAt(i int) {
+	if g.columns = slices.Delete(g.columns, i, i+1); i < g.keys {
+		g.keys--
+	}
+	for j, row := range g.rows {
+		g.rows[j] = slices.Delete(row, i, i+1)
 	}
 }

@@ -11,7 +11,7 @@ import (
 )
 
 var historyFormats = writers[*history.History]{
-	"table": writeHistoryTable,
+	"table": onScreen(drawHistory),
 	"md":    writeHistoryMarkdown,
 	"json":  asJSON[*history.History],
 	"html":  writeHistoryHTML,
@@ -27,18 +27,14 @@ func WriteHistory(w io.Writer, h *history.History, format string) error {
 
 const historyLegend = "Speeds are geometric means over the cells; a cell that failed or is absent does not move them."
 
-func writeHistoryTable(w io.Writer, h *history.History) error {
-	var b strings.Builder
-	b.WriteString(nightsGrid(h).terminal(TerminalWidth(w)) + "\n" + historyLegend + "\n")
-	for _, s := range historySections(h) {
-		b.WriteString("\n" + Plain(s.title) + "\n")
-		for _, line := range s.lines {
-			b.WriteString("  " + Plain(line) + "\n")
-		}
+func drawHistory(s *screen, h *history.History) {
+	s.table(nightsGrid(h))
+	s.say("", historyLegend)
+	for _, part := range historySections(h) {
+		s.section(&part)
 	}
-	b.WriteString("\n" + Plain(historyClosing(h)) + "\n")
-	_, err := io.WriteString(w, b.String())
-	return err
+	s.gap()
+	s.say("", historyClosing(h))
 }
 
 func writeHistoryMarkdown(w io.Writer, h *history.History) error {
@@ -72,7 +68,7 @@ func nightsGrid(h *history.History) *grid {
 	g := &grid{columns: []column{
 		{title: "run"}, {title: "started (UTC)"}, {title: "shard"}, {title: "host"}, {title: "build"}, {title: "passed", numeric: true},
 		{title: "pp t/s", numeric: true}, {title: "tg t/s", numeric: true}, {title: "verdict"},
-	}}
+	}, keys: 5}
 	fleet := slices.ContainsFunc(h.Nights, func(n history.Night) bool { return n.Host != h.Nights[0].Host })
 	for _, n := range h.Nights {
 		var shard, host, unfinished string

@@ -29,16 +29,12 @@ var benchColumns = []benchColumn{
 
 // writeBenchMarkdown writes a table for each build, as llama-bench run once for each would.
 func writeBenchMarkdown(w io.Writer, run *results.Run) error {
-	all := llamabench.Rows(run)
+	builds := benchRowsByBuild(run)
 	var tables []string
-	for _, build := range run.Builds {
-		rows := slices.DeleteFunc(slices.Clone(all), func(r llamabench.Row) bool { return r.Cell.Build != build.Name })
-		if len(rows) == 0 {
-			continue
-		}
-		table := benchTable(rows) + fmt.Sprintf("\nbuild: %s (%s)\n", markdown(rows[0].Values["build_commit"]), rows[0].Values["build_number"])
-		if len(rows) < len(all) {
-			table = "Results of " + markdown(build.Name) + ":\n\n" + table
+	for _, rows := range builds {
+		table := benchTable(rows) + "\n" + benchBuild(rows, markdown) + "\n"
+		if len(builds) > 1 {
+			table = "Results of " + markdown(rows[0].Cell.Build) + ":\n\n" + table
 		}
 		tables = append(tables, table)
 	}
@@ -46,25 +42,48 @@ func writeBenchMarkdown(w io.Writer, run *results.Run) error {
 	return err
 }
 
-func benchTable(rows []llamabench.Row) string {
+func benchRowsByBuild(run *results.Run) (builds [][]llamabench.Row) {
+	all := llamabench.Rows(run)
+	for _, build := range run.Builds {
+		if rows := slices.DeleteFunc(slices.Clone(all), func(r llamabench.Row) bool { return r.Cell.Build != build.Name }); len(rows) > 0 {
+			builds = append(builds, rows)
+		}
+	}
+	return builds
+}
+
+func benchBuild(rows []llamabench.Row, escape func(string) string) string {
+	return fmt.Sprintf("build: %s (%s)", escape(rows[0].Values["build_commit"]), rows[0].Values["build_number"])
+}
+
+// shownColumns returns the columns that llama-bench would print for the rows, and their headings.
+func shownColumns(rows []llamabench.Row) (columns []benchColumn, headings []string) {
 	fields := map[string]llamabench.Field{}
 	for _, f := range llamabench.Fields() {
 		fields[f.Name] = f
 	}
-	lines := make([]string, 2+len(rows))
 	for _, col := range benchColumns {
 		f := fields[col.name]
 		if f.Setting != "" && !benchShows(f, rows) || f.Name == "load_mode" && !slices.ContainsFunc(rows, asksLoadMode) {
 			continue
 		}
-		lines[0] += fmt.Sprintf("| %*s ", col.width, cmp.Or(f.Heading, col.name))
+		columns, headings = append(columns, col), append(headings, cmp.Or(f.Heading, col.name))
+	}
+	return columns, headings
+}
+
+func benchTable(rows []llamabench.Row) string {
+	lines := make([]string, 2+len(rows))
+	columns, headings := shownColumns(rows)
+	for c, col := range columns {
+		lines[0] += fmt.Sprintf("| %*s ", col.width, headings[c])
 		if col.width > 0 {
 			lines[1] += "| " + strings.Repeat("-", col.width-1) + ": "
 		} else {
 			lines[1] += "| " + strings.Repeat("-", -col.width) + " "
 		}
 		for i, row := range rows {
-			lines[2+i] += fmt.Sprintf("| %*s ", col.width, benchValue(row, col.name))
+			lines[2+i] += fmt.Sprintf("| %*s ", col.width, benchValue(row, col.name, markdown))
 		}
 	}
 	return strings.Join(lines, "|\n") + "|\n"
@@ -92,7 +111,7 @@ func benchShows(f llamabench.Field, rows []llamabench.Row) bool {
 // asksLoadMode is false where the columns for mmap and direct I/O say it all.
 func asksLoadMode(r llamabench.Row) bool { return r.Cell.Settings["load_mode"] != "" }
 
-func benchValue(row llamabench.Row, name string) string {
+func benchValue(row llamabench.Row, name string, escape func(string) string) string {
 	n, _ := strconv.ParseFloat(row.Values[name], 64)
 	switch {
 	case name == "test":
@@ -112,5 +131,5 @@ func benchValue(row llamabench.Row, name string) string {
 	case name == "model_n_params":
 		return fmt.Sprintf("%.2f B", n/1e9)
 	}
-	return markdown(row.Values[name])
+	return escape(row.Values[name])
 }

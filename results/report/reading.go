@@ -158,6 +158,7 @@ func hasShare(row compare.Row) bool {
 
 func (r *sheet) grid() *grid {
 	g := &grid{columns: []column{{title: "model"}, {title: "quant"}, {title: "settings"}, {title: "test"}}, strong: map[[2]int]bool{}}
+	g.keys, g.span, g.roles = len(g.columns), 1, map[int]role{}
 	for _, label := range r.labels {
 		g.columns = append(g.columns, column{title: label, numeric: true})
 	}
@@ -174,6 +175,7 @@ func (r *sheet) grid() *grid {
 			}
 		}
 		if g.rows = append(g.rows, cells); hasShare(row) {
+			g.roles[len(g.rows)] = detail
 			g.rows = append(g.rows, shares)
 		}
 	}

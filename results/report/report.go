@@ -9,8 +9,8 @@ import (
 )
 
 var formats = writers[*results.Run]{
-	"table":     writeTable,
-	"full":      writeFull,
+	"table":     onScreen(drawRun),
+	"full":      onScreen(drawFull),
 	"md":        writeMarkdown,
 	"csv":       writeCSV,
 	"json":      asJSON[*results.Run],

@@ -21,7 +21,8 @@ func sideTables(run *results.Run) (tables []sideTable) {
 		if len(cells) == 0 {
 			return
 		}
-		g := &grid{columns: slices.Concat(varying(keyColumns(run), cells), figures)}
+		keys := varying(keyColumns(run), cells)
+		g := &grid{columns: slices.Concat(keys, figures), keys: len(keys)}
 		for _, c := range cells {
 			var row []string
 			for _, col := range g.columns {

@@ -105,6 +105,8 @@ func (f fault) sentence() string {
 	return fmt.Sprintf("%s %s: %s.", f.Finding.Verdict, where, detail)
 }
 
+const logLabel = "log: "
+
 // quotes returns the lines of output and of log that show the fault.
 func (f fault) quotes() []string {
 	var lines []string
@@ -117,7 +119,7 @@ func (f fault) quotes() []string {
 	if f.Finding.LogTail != "" && f.Outcome != results.Qualified {
 		tail := strings.Split(f.Finding.LogTail, "\n")
 		for _, line := range tail[max(0, len(tail)-5):] {
-			lines = append(lines, "log: "+line)
+			lines = append(lines, logLabel+line)
 		}
 	}
 	return lines

@@ -10,116 +10,118 @@ import (
 	"github.com/llamaqual/llamaqual/results"
 )
 
-// writeTable fits a run to a terminal. Anything else gets it whole.
-func writeTable(w io.Writer, run *results.Run) error {
-	if width := TerminalWidth(w); width > 0 && overFamily(run) {
-		_, err := io.WriteString(w, briefTable(run, width))
-		return err
+// drawRun fits a run to a terminal. Anything else gets it whole.
+func drawRun(s *screen, run *results.Run) {
+	if s.width > 0 && overFamily(run) {
+		drawBriefly(s, run)
+	} else {
+		drawInFull(s, run, true)
 	}
-	return writeCells(w, run, TerminalWidth(w))
 }
 
-// writeFull leaves out no cell and no column, whatever the terminal's width.
-func writeFull(w io.Writer, run *results.Run) error { return writeCells(w, run, 0) }
+// drawFull leaves out no cell and no column, whatever the terminal's width.
+func drawFull(s *screen, run *results.Run) { drawInFull(s, run, false) }
 
-func writeCells(w io.Writer, run *results.Run, width int) error {
+func drawInFull(s *screen, run *results.Run, mayOmit bool) {
 	run = labelled(run)
-	text := cellTable(run, width)
+	drawCells(s, run, mayOmit)
 	for _, side := range sideTables(run) {
-		text += "\n" + side.Grid.terminal(width) + "\n" + side.Legend + "\n"
+		s.gap()
+		s.table(side.Grid)
+		s.say("", side.Legend)
 	}
 	if covered := coverageGrid(run); covered != nil {
-		text += "\n" + covered.terminal(cmp.Or(width, coverageWidth)) + "\n" + tinySpeeds + "\n"
+		s.WriteString("\n" + covered.terminal(cmp.Or(s.width, coverageWidth)) + "\n")
+		s.say("", tinySpeeds)
 	}
-	if _, err := io.WriteString(w, text+"\n"); err != nil {
-		return err
-	}
-	return WriteSummary(w, run)
+	s.gap()
+	drawSummary(s, run)
 }
 
-// cellTable returns a row for each cell, with its caption and footnotes.
-func cellTable(run *results.Run, width int) string {
+// drawCells adds a row for each cell, and their footnotes.
+func drawCells(s *screen, run *results.Run, mayOmit bool) {
 	g := newGrid(run)
-	var b strings.Builder
-	if caption := g.narrow(width, settingNames(run)); caption != "" {
-		b.WriteString(Plain(caption) + "\n")
+	var omitted []string
+	if mayOmit {
+		omitted = g.omitDerived(s.width)
 	}
-	b.WriteString(g.terminal(width) + "\n")
+	s.table(g)
 	if legend := g.runLegend(run); legend != "" {
-		b.WriteString(legend + "\n")
+		s.say("", legend)
+	}
+	if omitted != nil {
+		s.say("", "--format full also shows "+strings.Join(omitted, " and ")+".")
 	}
 	for i, note := range g.footnotes {
-		fmt.Fprintf(&b, "[%d] %s\n", i+1, Plain(note))
+		s.say(fmt.Sprintf("[%d] ", i+1), note)
 	}
-	return b.String()
 }
 
-// briefTable is for a selftest, whose hundred cells would push its verdict off the screen, and whose speeds mean little.
-func briefTable(run *results.Run, width int) string {
-	var b strings.Builder
-	_ = WriteSummary(&b, run) // A builder takes any write.
+// omitDerived makes room by leaving out the columns that follow from the speeds, and returns their titles.
+func (g *grid) omitDerived(width int) (omitted []string) {
+	if width == 0 {
+		return nil
+	}
+	for _, title := range []string{"ttft ms", "of bandwidth"} {
+		l := g.layout()
+		if l.tighten(width); !l.fits(width) && g.remove(title) {
+			omitted = append(omitted, `"`+title+`"`)
+		}
+	}
+	return omitted
+}
+
+// drawBriefly is for a selftest, whose hundred cells would push its verdict off the screen, and whose speeds mean little.
+func drawBriefly(s *screen, run *results.Run) {
+	drawSummary(s, run)
 	if covered := coverageGrid(run); covered != nil {
 		if len(run.Builds) == 1 {
-			covered.take("build")
+			covered.remove("build")
 		}
 		covered.dropEmptyColumns()
-		b.WriteString("\n" + covered.terminal(width) + "\n")
+		s.gap()
+		s.table(covered)
 	}
 	failed := *run
 	failed.Cells = slices.DeleteFunc(slices.Clone(run.Cells), func(c results.Cell) bool { return c.Verdict == results.Pass })
 	if len(failed.Cells) > 0 {
-		b.WriteString("\n" + cellTable(&failed, width))
+		s.gap()
+		drawCells(s, &failed, true)
 	}
 	if passed := len(run.Cells) - len(failed.Cells); passed > 0 {
-		fmt.Fprintf(&b, "\n--format full also lists the %s that passed.\n", counted(passed, "cell"))
+		s.gap()
+		s.say("", fmt.Sprintf("--format full also lists the %s that passed.", counted(passed, "cell")))
 	}
-	return b.String()
-}
-
-// narrow gives up as little of a run's grid as the width demands, and returns a caption for it.
-func (g *grid) narrow(width int, settings []string) (caption string) {
-	if !g.fits(width) {
-		caption = g.fold(1 + slices.IndexFunc(g.columns, func(c column) bool { return c.title == "gen" }))
-	}
-	if !g.fits(width) {
-		g.take("ttft ms") // It follows from the prompt's length and speed.
-	}
-	if !g.fits(width) {
-		g.take("of bandwidth")
-	}
-	if !g.fits(width) {
-		g.abridge(settings)
-	}
-	if !g.fits(width) {
-		g.take("drift") // The verdict says whether it is too high.
-	}
-	if !g.fits(width) {
-		g.take("slice")
-	}
-	return caption
 }
 
 // WriteSummary says in sentences what became of each build, and why.
-func WriteSummary(w io.Writer, run *results.Run) error {
-	var b strings.Builder
-	for _, s := range summarize(run) {
-		b.WriteString(Plain(s.headline) + "\n")
-		for _, note := range s.notes {
-			b.WriteString("  " + Plain(note) + "\n")
+func WriteSummary(w io.Writer, run *results.Run) error { return onScreen(drawSummary)(w, run) }
+
+func drawSummary(s *screen, run *results.Run) {
+	for _, build := range summarize(run) {
+		s.say("", build.headline)
+		for _, note := range build.notes {
+			s.say("  ", note)
 		}
-		for _, f := range s.faults {
-			b.WriteString("  " + Plain(f.sentence()) + "\n")
-			for _, line := range f.quotes() {
-				b.WriteString("    " + Plain(line) + "\n")
-			}
+		for _, f := range build.faults {
+			drawFault(s, f)
 		}
 	}
 	for _, note := range runNotes(run) {
-		b.WriteString(Plain(note) + "\n")
+		s.say("", note)
 	}
 	if line := closing(run); line != "" {
-		b.WriteString(line + "\n")
+		s.say("", line)
 	}
-	_, err := io.WriteString(w, b.String())
-	return err
+}
+
+func drawFault(s *screen, f fault) {
+	s.say("  ", f.sentence())
+	for _, line := range f.quotes() {
+		if logged, ok := strings.CutPrefix(line, logLabel); ok {
+			s.say("    "+logLabel, logged)
+		} else {
+			s.verbatim("    " + line)
+		}
+	}
 }

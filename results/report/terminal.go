@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/jedib0t/go-pretty/v6/table"
 	"github.com/jedib0t/go-pretty/v6/text"
 	"golang.org/x/term"
 )
@@ -21,9 +20,31 @@ func TerminalWidth(w io.Writer) int {
 	return max(0, width)
 }
 
-// Table lays out rows of text to fit w, leaving out any column that is empty.
+// Table lays out rows of text to fit w, leaving out any column that is empty. The first column may become headings.
 func Table(w io.Writer, header []string, rows [][]string) string {
-	g := &grid{}
+	return textGrid(header, rows).terminal(TerminalWidth(w))
+}
+
+// Records is Table for a few rows with many columns. If they do not fit w, each row becomes a list under its first value.
+func Records(w io.Writer, header []string, rows [][]string) string {
+	s, g := screenFor(w), textGrid(header, rows)
+	if g.layout().fits(s.width) {
+		return g.terminal(s.width)
+	}
+	room := widest(header[1:])
+	for _, row := range rows {
+		s.say("", row[0])
+		for i, value := range row[1:] {
+			if value != "" {
+				s.say("  "+text.Pad(header[1+i], room+2, ' '), value)
+			}
+		}
+	}
+	return strings.TrimSuffix(s.String(), "\n")
+}
+
+func textGrid(header []string, rows [][]string) *grid {
+	g := &grid{keys: 1}
 	for _, title := range header {
 		g.columns = append(g.columns, column{title: title})
 	}
@@ -31,127 +52,76 @@ func Table(w io.Writer, header []string, rows [][]string) string {
 		g.rows = append(g.rows, slices.Clone(row))
 	}
 	g.dropEmptyColumns()
-	return g.terminal(TerminalWidth(w))
+	return g
 }
 
-// terminal lays the grid out for a line of the given width, where 0 is any.
-func (g *grid) terminal(width int) string {
-	t := table.NewWriter()
-	t.SetStyle(table.StyleLight)
-	t.Style().Format.Header = text.FormatDefault
-	t.Style().Options.DrawBorder = false
-	t.Style().Options.SeparateColumns = false
-	var header table.Row
-	var configs []table.ColumnConfig
-	for i, limit := range g.fit(width) {
-		header = append(header, Plain(g.columns[i].title))
-		config := table.ColumnConfig{Number: i + 1, WidthMax: limit, WidthMaxEnforcer: text.WrapSoft}
-		if g.columns[i].numeric {
-			config.Align, config.AlignHeader = text.AlignRight, text.AlignRight
-		}
-		configs = append(configs, config)
-	}
-	t.AppendHeader(header)
-	t.SetColumnConfigs(configs)
-	for r, cells := range g.rows {
-		row := make(table.Row, len(cells))
-		for i := range cells {
-			row[i] = g.terminalCell(r, i)
-		}
-		t.AppendRow(row)
-	}
-	t.SuppressTrailingSpaces()
-	return t.Render()
+// Wrap is Plain for a sentence. If w is a terminal, it also breaks the line between words, with a hanging indent.
+func Wrap(w io.Writer, line string) string {
+	s, words := screenFor(w), strings.TrimLeft(line, " ")
+	s.say(line[:len(line)-len(words)], words)
+	return strings.TrimSuffix(s.String(), "\n")
 }
 
-func (g *grid) terminalCell(row, column int) string {
-	if g.strong[[2]int{row, column}] {
-		return "*" + Plain(g.rows[row][column])
-	}
-	return Plain(g.rows[row][column])
+// A screen collects plain text for a terminal of some width. At width 0 it breaks no line.
+type screen struct {
+	strings.Builder
+	width int
 }
 
-// narrowest keeps a number, a verdict and a quant's name on one line.
-const narrowest = 8
+func screenFor(w io.Writer) *screen { return &screen{width: TerminalWidth(w)} }
 
-// fit returns the width at which to wrap each column, or 0 for none. The widest give way first.
-func (g *grid) fit(width int) []int {
-	limits := make([]int, len(g.columns))
-	if width == 0 || len(limits) == 0 {
-		return limits
+// onScreen makes a format of a function that draws a value.
+func onScreen[T any](draw func(*screen, T)) func(io.Writer, T) error {
+	return func(w io.Writer, value T) error {
+		s := screenFor(w)
+		draw(s, value)
+		_, err := io.WriteString(w, s.String())
+		return err
 	}
-	widths, total := g.widths()
-	for ; total > width && slices.Max(widths) > narrowest; total-- {
-		widest := slices.Index(widths, slices.Max(widths))
-		widths[widest]--
-		limits[widest] = widths[widest]
-	}
-	return limits
 }
 
-func (g *grid) widths() (widths []int, total int) {
-	widths = make([]int, len(g.columns))
-	for i, col := range g.columns {
-		widths[i] = text.StringWidthWithoutEscSequences(Plain(col.title))
-		for r := range g.rows {
-			widths[i] = max(widths[i], text.StringWidthWithoutEscSequences(g.terminalCell(r, i)))
-		}
-		total += widths[i] + len("  ")
+// say adds a sentence. Its further lines start where the first does after a label, and a little deeper after a mere indent.
+func (s *screen) say(lead, sentence string) {
+	lead, sentence = Plain(lead), Plain(sentence)
+	hang := widthOf(lead)
+	if strings.TrimSpace(lead) == "" {
+		hang += 2
 	}
-	return widths, total
+	if s.width >= hang+narrowest && widthOf(lead+sentence) > s.width {
+		sentence = strings.ReplaceAll(wrap(sentence, s.width-hang), "\n", "\n"+strings.Repeat(" ", hang))
+	}
+	s.WriteString(lead + sentence + "\n")
 }
 
-func (g *grid) fits(width int) bool {
-	_, total := g.widths()
-	return width == 0 || total <= width || len(g.rows) == 0
+// verbatim adds a line that is to be copied, or whose spaces matter.
+func (s *screen) verbatim(line string) { s.WriteString(Plain(line) + "\n") }
+
+func (s *screen) gap() { s.WriteString("\n") }
+
+func (s *screen) table(g *grid) { s.WriteString(g.terminal(s.width) + "\n") }
+
+func (s *screen) section(part *section) {
+	s.gap()
+	s.say("", part.title)
+	for _, line := range part.lines {
+		s.say("  ", line)
+	}
 }
 
-// take removes the column with the given title, and returns its value in each row.
-func (g *grid) take(title string) (values []string) {
-	i := slices.IndexFunc(g.columns, func(c column) bool { return c.title == title })
-	if i < 0 {
-		return nil
+// wrap breaks text between words, without the padding that the library leaves at the ends of lines.
+func wrap(s string, width int) string {
+	lines := strings.Split(text.WrapSoft(s, width), "\n")
+	for i := 0; i < len(lines) && len(lines) > 1; i++ {
+		lines[i] = strings.TrimRight(lines[i], " ")
 	}
-	g.columns = slices.Delete(g.columns, i, i+1)
-	for j, row := range g.rows {
-		values, g.rows[j] = append(values, row[i]), slices.Delete(row, i, i+1)
-	}
-	return values
+	return strings.Join(lines, "\n")
 }
 
-// fold takes out those of the first n columns that are the same in every row, and returns them as a caption.
-func (g *grid) fold(n int) string {
-	var shared []string
-	for i := n - 1; i >= 0; i-- {
-		if title, value := g.columns[i].title, g.rows[0][i]; !slices.ContainsFunc(g.rows, func(row []string) bool { return row[i] != value }) {
-			shared = slices.Insert(shared, 0, title+" "+value)
-			g.take(title)
-		}
-	}
-	return strings.Join(shared, ", ")
-}
+func widthOf(s string) int { return text.StringWidthWithoutEscSequences(s) }
 
-// abridge replaces the named columns, if it has two or more, with one that points to footnotes.
-func (g *grid) abridge(titles []string) {
-	named := func(c column) bool { return slices.Contains(titles, c.title) }
-	at := slices.IndexFunc(g.columns, named)
-	if at < 0 || !slices.ContainsFunc(g.columns[at+1:], named) {
-		return
+func widest(texts []string) (width int) {
+	for _, s := range texts {
+		width = max(width, widthOf(s))
 	}
-	settings := make([][]string, len(g.rows))
-	for _, title := range titles {
-		for j, value := range g.take(title) {
-			if value != "" {
-				settings[j] = append(settings[j], title+" "+value)
-			}
-		}
-	}
-	g.columns = slices.Insert(g.columns, at, column{title: "with"})
-	for j, row := range g.rows {
-		mark := ""
-		if len(settings[j]) > 0 {
-			mark = strings.TrimSpace(g.marks([]string{strings.Join(settings[j], ", ")}))
-		}
-		g.rows[j] = slices.Insert(row, at, mark)
-	}
+	return width
 }

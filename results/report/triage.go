@@ -17,46 +17,54 @@ func WriteTriage(w io.Writer, t *results.Triage, format string) error {
 	if format == "json" {
 		return JSON(w, t)
 	}
-	var lines []string
-	add := func(format string, args ...any) { lines = append(lines, Plain(fmt.Sprintf(format, args...))) }
+	return onScreen(drawTriage)(w, t)
+}
+
+func drawTriage(s *screen, t *results.Triage) {
 	for _, warning := range t.Warnings {
-		add("Warning: %s", warning)
+		s.say("Warning: ", warning)
 	}
 	if len(t.Cells) == 0 {
-		add("No cell failed: nothing to triage.")
+		s.say("", "No cell failed: nothing to triage.")
 	}
 	for _, f := range t.Cells {
-		if len(lines) > 0 {
-			add("")
+		if s.Len() > 0 {
+			s.gap()
 		}
-		add("%s: %s", f.ID, strings.ReplaceAll(string(f.Status), "-", " "))
-		for _, line := range f.Summary {
-			add("  %s", line)
-		}
-		for _, fact := range CulpritFacts(f.Culprit) {
-			add("    %-17s %s", fact[0], fact[1])
-		}
-		for _, row := range WhatWasTried(f) {
-			add("    %-8s %-8s %s", row.Kind, row.Result, strings.Join(row.Names, ", "))
-		}
-		for _, id := range f.Alike {
-			add("  Alike: %s", id)
-		}
-		for _, note := range f.Notes {
-			add("  Note: %s", note)
-		}
-		if f.Unfinished != "" {
-			add("  Unfinished: %s", f.Unfinished)
-		}
+		s.verbatim(f.ID + ": " + strings.ReplaceAll(string(f.Status), "-", " "))
+		drawInquiry(s, f)
 		if f.Bundle != "" {
-			add("  Scripts and issue text: %s", filepath.Join(t.Dir, f.Bundle))
+			s.verbatim("  Scripts and issue text: " + filepath.Join(t.Dir, f.Bundle))
 		}
 		if f.Archive != "" {
-			add("  To attach: %s", filepath.Join(t.Dir, f.Archive))
+			s.verbatim("  To attach: " + filepath.Join(t.Dir, f.Archive))
 		}
 	}
-	_, err := io.WriteString(w, strings.Join(lines, "\n")+"\n")
-	return err
+}
+
+func drawInquiry(s *screen, f *results.Fault) {
+	for _, line := range f.Summary {
+		s.say("  ", line)
+	}
+	for _, fact := range CulpritFacts(f.Culprit) {
+		if lead := fmt.Sprintf("    %-17s ", fact[0]); fact[0] == backendTest {
+			s.verbatim(lead + fact[1])
+		} else {
+			s.say(lead, fact[1])
+		}
+	}
+	for _, row := range WhatWasTried(f) {
+		s.say(fmt.Sprintf("    %-8s %-8s ", row.Kind, row.Result), strings.Join(row.Names, ", "))
+	}
+	for _, id := range f.Alike {
+		s.verbatim("  Alike: " + id)
+	}
+	for _, note := range f.Notes {
+		s.say("  Note: ", note)
+	}
+	if f.Unfinished != "" {
+		s.say("  Unfinished: ", f.Unfinished)
+	}
 }
 
 // Tried is the experiments of one kind that had one result.
@@ -86,6 +94,9 @@ func WhatWasTried(f *results.Fault) (rows []Tried) {
 	return rows
 }
 
+// backendTest names the fact that is to be copied into a command.
+const backendTest = "test-backend-ops"
+
 // CulpritFacts returns the name and value of each thing that is known of a culprit.
 func CulpritFacts(c *results.Culprit) [][2]string {
 	if c == nil {
@@ -102,7 +113,7 @@ func CulpritFacts(c *results.Culprit) [][2]string {
 	}
 	return slices.DeleteFunc([][2]string{
 		{"Operation", c.Op}, {"Tensors", strings.Join(c.Tensors, ", ")}, {"Type", c.Type}, {"Shown by", least},
-		{"Failing batches", spans(c.Batches)}, {"Passing batches", spans(c.PassingBatches)}, {"First wrong node", c.Node}, {"test-backend-ops", c.Test},
+		{"Failing batches", spans(c.Batches)}, {"Passing batches", spans(c.PassingBatches)}, {"First wrong node", c.Node}, {backendTest, c.Test},
 	}, func(fact [2]string) bool { return fact[1] == "" })
 }
 
