@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"io"
+	"slices"
+	"strings"
 
 	"github.com/llamaqual/llamaqual/bench"
 	"github.com/llamaqual/llamaqual/matrix"
@@ -37,9 +39,21 @@ func (b *benchCmd) Run(ctx context.Context, c console) error {
 	if run == nil {
 		return err
 	}
-	printing := errors.Join(writeBench(c.out, run, o.Output), writeBench(c.err, run, o.OutputErr))
+	printing := errors.Join(b.print(c.out, run, o.Output), writeBench(c.err, run, o.OutputErr))
 	// The verdict column has no room for the causes.
 	return flags.conclude(c, run, errors.Join(printing, report.WriteSummary(c.err, run)))
+}
+
+// print fits the table to a terminal, unless a format was asked for.
+func (b *benchCmd) print(w io.Writer, run *results.Run, format string) error {
+	asked := slices.ContainsFunc(b.Args, func(arg string) bool {
+		flag, _, _ := strings.Cut(arg, "=")
+		return flag == "-o" || flag == "--output"
+	})
+	if asked {
+		return writeBench(w, run, format)
+	}
+	return report.WriteBench(w, run)
 }
 
 func writeBench(w io.Writer, run *results.Run, format string) error {

@@ -80,6 +80,9 @@ func (cmd *checkCmd) checkAll(c console, check checker) (code error) {
 			code = rejected
 		}
 	}
+	if errors.Is(code, rejected) && cmd.Format == "text" {
+		c.suggest(afterCorruptText)
+	}
 	return code
 }
 

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/alecthomas/kong"
+
 	"github.com/llamaqual/llamaqual/matrix"
 	"github.com/llamaqual/llamaqual/results/compare"
 	"github.com/llamaqual/llamaqual/results/report"
@@ -27,7 +29,7 @@ func (compareCmd) Help() string {
 			"llamaqual compare logs/ --format html > index.html", "llamaqual compare ROCm=logs/rocm Vulkan=logs/vulkan --format svg > chart.svg")
 }
 
-func (cmd *compareCmd) Run(c console) error {
+func (cmd *compareCmd) Run(c console, typed *kong.Context) error {
 	if err := checkFormat(&cmd.Format, report.ComparisonFormats()...); err != nil {
 		return err
 	}
@@ -47,9 +49,19 @@ func (cmd *compareCmd) Run(c console) error {
 	if cmd.View == "read" || cmd.View == "auto" && slices.ContainsFunc(inputs, func(in compare.Input) bool { return in.Run.Logs > 0 }) {
 		write = report.WriteReading
 	}
-	switch err := write(c.out, comparison, cmd.Format); {
-	case err != nil:
+	if err := write(c.out, comparison, cmd.Format); err != nil {
 		return err
+	}
+	ending := gate(c, comparison)
+	if ending != nil && cmd.Format == "table" {
+		c.suggest(afterComparison(inputs, typed.Args))
+	}
+	return ending
+}
+
+// gate returns a comparison's verdict as an exit.
+func gate(c console, comparison *compare.Comparison) error {
+	switch {
 	case comparison.Regressed():
 		return rejected
 	case comparison.Unfinished:

@@ -31,5 +31,8 @@ func (cmd *historyCmd) Run(c console) error {
 	for _, err := range unreadable {
 		h.Unreadable = append(h.Unreadable, err.Error())
 	}
-	return report.WriteHistory(c.out, h, cmd.Format)
+	if err = report.WriteHistory(c.out, h, cmd.Format); err == nil && cmd.Format == "table" {
+		c.suggest(afterStored(runs[len(runs)-1]))
+	}
+	return err
 }

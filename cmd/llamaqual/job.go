@@ -176,8 +176,8 @@ func (f *jobFlags) fillIn(options *bench.Options) error {
 // conclude says where the run is, and what to do next. Failing to print it must not pass for bad input, nor hide a rejection.
 func (f *jobFlags) conclude(c console, run *results.Run, printing error) error {
 	fmt.Fprintln(c.err, "Stored in", report.Plain(f.Out))
-	if next := nextStep(run, f.Out); next != "" && (!f.triaging || run.Verdict != results.Rejected) {
-		fmt.Fprintln(c.err, report.Plain(next))
+	if !f.triaging || run.Verdict != results.Rejected {
+		c.suggest(nextStep(run, f.Out))
 	}
 	if printing != nil && !readerLeft(printing) {
 		if c.complain(printing); run.Verdict == results.Qualified {

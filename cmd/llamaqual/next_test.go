@@ -1,7 +1,7 @@
 package main
 
 import (
-	"strings"
+	"path/filepath"
 	"testing"
 	"time"
 
@@ -29,8 +29,32 @@ func TestAVerdictEndsWithTheNextCommand(t *testing.T) {
 			run.Cells[0].Findings = []results.Finding{{Verdict: test.cell}}
 		}
 		run.Judge()
-		if _, got, _ := strings.Cut(nextStep(run, "my run"), ": "); got != test.want {
+		if got := nextStep(run, "my run").command; got != test.want {
 			t.Errorf("%s: got %q, want %q", test.cell, got, test.want)
 		}
+	}
+}
+
+func TestAMergedRunAsksForTheShardThatItLacks(t *testing.T) {
+	t.Parallel()
+	shard := &results.Run{Dir: t.TempDir(), Manifest: results.Manifest{
+		Format: results.Format, Finished: time.Now(), Shard: &results.Shard{Index: 1, Count: 3}, Builds: []results.Build{{Name: "b"}},
+	}}
+	merged, err := results.Merge([]*results.Run{shard}, filepath.Join(t.TempDir(), "merged"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	wantText(t, nextStep(merged, "merged").command, "--shard 2/3")
+}
+
+func TestAnInconclusiveTriageEndsWithTheNextCommand(t *testing.T) {
+	t.Parallel()
+	typed := triageCmd{Dir: "my run", Cell: "build=b", Releases: "b9000..", Budget: time.Minute}
+	for want, fault := range map[string]*results.Fault{
+		"llamaqual triage 'my run' build=b --releases b9000.. --budget 2m0s": {Unfinished: "time ran out"},
+		"llamaqual soak --build BUILD":                                       {Status: results.NotReproduced},
+		"llamaqual report 'my run' --format html":                            {Status: results.NotTried},
+	} {
+		wantText(t, typed.afterInconclusive(&results.Triage{Cells: []*results.Fault{fault}}).command, want)
 	}
 }

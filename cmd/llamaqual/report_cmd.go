@@ -20,5 +20,8 @@ func (r *reportCmd) Run(c console) error {
 	if err != nil {
 		return err
 	}
-	return report.Write(c.out, run, r.Format)
+	if err = report.Write(c.out, run, r.Format); err == nil && (r.Format == "table" || r.Format == "full") {
+		c.suggest(afterStored(run))
+	}
+	return err
 }

@@ -12,6 +12,8 @@ import (
 	"github.com/llamaqual/llamaqual/results/report"
 )
 
+const eraseBelow = "\x1b[J"
+
 // A soakView shows the cells of a soak: redrawn in place on a terminal, and now and then in a log. Each fault gets a line that stays.
 type soakView struct {
 	rows []*soakRow
@@ -42,8 +44,7 @@ func (v *soakView) show(w io.Writer, c *results.Cell) {
 		lines = append(lines, fmt.Sprintf("%s: %s after %.0f s, in the %s request to %s", c.Build, f.Kind, f.Seconds, f.Request, f.Model))
 	}
 	row.line, row.faults = report.SoakStatus(c), len(s.Faults)
-	width := report.TerminalWidth(w) - 1
-	if width <= 0 || !text.ANSICodesSupported {
+	if report.TerminalWidth(w) == 0 || !text.ANSICodesSupported {
 		if s.Seconds >= row.logged+min(max(10, s.Planned/60), 300) {
 			lines, row.logged = append(lines, row.line), s.Seconds
 		}
@@ -52,14 +53,28 @@ func (v *soakView) show(w io.Writer, c *results.Cell) {
 		}
 		return
 	}
-	for _, r := range v.rows {
-		lines = append(lines, r.line)
-	}
+	v.redraw(w, lines)
+}
+
+// redraw replaces the rows on a terminal, below any lines that are to stay.
+func (v *soakView) redraw(w io.Writer, staying []string) {
 	var b strings.Builder
 	b.WriteString(strings.Repeat(text.CursorUp.Sprint(), v.drawn))
-	for _, line := range lines {
-		b.WriteString(text.Snip(report.Plain(line), width, "…") + text.EraseLine.Sprint() + "\n")
+	add := func(sentence string) (lines int) {
+		for line := range strings.SplitSeq(report.Wrap(w, sentence), "\n") {
+			// Erasing after a line that fills the terminal would take its last character.
+			b.WriteString(text.EraseLine.Sprint() + line + "\n")
+			lines++
+		}
+		return lines
 	}
-	v.drawn = len(v.rows)
+	for _, line := range staying {
+		add(line)
+	}
+	v.drawn = 0
+	for _, r := range v.rows {
+		v.drawn += add(r.line)
+	}
+	b.WriteString(eraseBelow) // A row may take fewer lines than it did.
 	fmt.Fprint(w, b.String())
 }

@@ -47,12 +47,11 @@ func (t *triageCmd) Run(ctx context.Context, c console) error {
 	}
 	if err != nil {
 		c.complain(err)
-		return inconclusive
+	} else if !slices.ContainsFunc(found.Cells, unexplained) {
+		return nil
 	}
-	if slices.ContainsFunc(found.Cells, unexplained) {
-		return inconclusive
-	}
-	return nil
+	c.suggest(t.afterInconclusive(found))
+	return inconclusive
 }
 
 func unexplained(f *results.Fault) bool {

@@ -15,17 +15,17 @@ import (
 
 // Machine prints the GPUs, what each probe had to say, and a build's names for them.
 func Machine(w io.Writer, m *bench.Machine) error {
-	var p page
+	p := page{w: w}
 	p.line("%s, %d cores, %s RAM; %s, kernel %s", m.Host.CPU, m.Host.Cores, Size(m.Host.MemoryBytes), m.Host.OS, m.Host.Kernel)
 	var gpus, probes, named [][]string
 	for _, g := range m.Devices {
 		gpus = append(gpus, []string{g.Name, kind(g), g.PCI, g.Arch, memory(g), g.Driver, g.Runtime, strings.Join(g.VulkanDrivers, "; ")})
 	}
-	p.table(w, "No GPU was found.", []string{"device", "kind", "PCI", "arch", "memory", "driver", "runtime", "Vulkan"}, gpus)
+	p.table(report.Records, "No GPU was found.", []string{"device", "kind", "PCI", "arch", "memory", "driver", "runtime", "Vulkan"}, gpus)
 	for _, probe := range m.Probes {
 		probes = append(probes, []string{probe.Name, probe.Status, probe.Detail})
 	}
-	p.table(w, "", []string{"probe", "status", "detail"}, probes)
+	p.table(report.Table, "", []string{"probe", "status", "detail"}, probes)
 	if m.BuildDevices != nil {
 		for _, d := range m.BuildDevices {
 			gpu, _ := m.Find(d.Description, d.PCI)
@@ -34,17 +34,17 @@ func Machine(w io.Writer, m *bench.Machine) error {
 			}
 			named = append(named, []string{d.Name, d.Description, d.PCI, cmp.Or(gpu.Name, "unknown")})
 		}
-		p.table(w, "The build lists no GPU.", []string{"build's name", "description", "PCI", "is"}, named)
+		p.table(report.Table, "The build lists no GPU.", []string{"build's name", "description", "PCI", "is"}, named)
 	}
-	return p.writeTo(w)
+	return p.flush()
 }
 
-// table adds a table for w, or the given line if there are no rows.
-func (p *page) table(w io.Writer, ifEmpty string, header []string, rows [][]string) {
+// table adds a table, or the given line if there are no rows.
+func (p *page) table(layOut func(io.Writer, []string, [][]string) string, ifEmpty string, header []string, rows [][]string) {
 	if p.line(""); len(rows) == 0 {
 		p.line("%s", ifEmpty)
 	} else {
-		p.WriteString(report.Table(w, header, rows) + "\n")
+		p.WriteString(layOut(p.w, header, rows) + "\n")
 	}
 }
 
