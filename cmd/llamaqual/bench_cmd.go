@@ -41,7 +41,7 @@ func (b *benchCmd) Run(ctx context.Context, c console) error {
 	}
 	printing := errors.Join(b.print(c.out, run, o.Output), writeBench(c.err, run, o.OutputErr))
 	// The verdict column has no room for the causes.
-	return flags.conclude(c, run, errors.Join(printing, report.WriteSummary(c.err, run)))
+	return flags.conclude(c, run, errors.Join(printing, report.WriteBenchFootnotes(c.err, run), report.WriteSummary(c.err, run)))
 }
 
 // print fits the table to a terminal, unless a format was asked for.

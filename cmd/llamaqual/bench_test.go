@@ -53,6 +53,15 @@ func TestBenchTakesLlamaBenchsFlags(t *testing.T) {
 	wantText(t, llamaqual(t, 0, "bench", "--help").stdout, "-ngl")
 }
 
+func TestBenchSaysWhereTheEngineGivesLlamaBenchAnotherSpeed(t *testing.T) {
+	t.Parallel()
+	const note = "pp256: llama-bench's pp can be far higher on this BLAS build"
+	o := llamaqual(t, 0, "bench", "--build", enginetest.Build(t, "b9222"), "-p", "250,256", "-n", "0", "-fa", "0,1", "-t", "1", "-r", "1", "--out", filepath.Join(t.TempDir(), "run"))
+	if wantText(t, o.stderr, "Note on b9222, "+note); strings.Contains(o.stdout, "Note") {
+		t.Error(o)
+	}
+}
+
 func TestADepthSweepReadsEachTokenAtMostOnce(t *testing.T) {
 	t.Parallel()
 	dir := filepath.Join(t.TempDir(), "run")

@@ -121,7 +121,8 @@ func (f *jobFlags) perform(ctx context.Context, c console, plan *matrix.Plan, op
 	if err != nil {
 		return nil, err
 	}
-	job, err := bench.Prepare(ctx, m, options)
+	var job *bench.Job
+	display.during(inspecting, func() { job, err = bench.Prepare(ctx, m, options) })
 	if err != nil {
 		return nil, err
 	} else if f.DryRun {
@@ -137,12 +138,15 @@ func (f *jobFlags) perform(ctx context.Context, c console, plan *matrix.Plan, op
 	return run, nil
 }
 
-func expand(ctx context.Context, plan *matrix.Plan, d *display) (*matrix.Matrix, error) {
+const inspecting = "finding the GPUs, and asking the builds what they can do"
+
+func expand(ctx context.Context, plan *matrix.Plan, d *display) (m *matrix.Matrix, err error) {
 	defer d.close()
 	if err := plan.Fetch(ctx, d.download); err != nil {
 		return nil, err
 	}
-	return plan.Expand()
+	d.during("finding the models", func() { m, err = plan.Expand() })
+	return m, err
 }
 
 var shardForm = regexp.MustCompile(`^([1-9]\d{0,5})/([1-9]\d{0,5})$`)

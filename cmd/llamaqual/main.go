@@ -67,7 +67,7 @@ type console struct {
 // complain prints an error, whose text may quote a file or an engine.
 func (c console) complain(err error) {
 	for line := range strings.SplitSeq(err.Error(), "\n") {
-		fmt.Fprintln(c.err, "llamaqual:", report.Plain(line))
+		fmt.Fprintln(c.err, report.Wrap(c.err, "llamaqual: "+line))
 	}
 }
 

@@ -75,16 +75,29 @@ func (d *display) show(e bench.Event) {
 	d.last = e
 	switch {
 	case e.Cell != nil:
-		d.status("")
-		fmt.Fprintln(d.w, d.line(describe(e.Cell)))
+		d.keep(describe(e.Cell))
 	case e.News != "":
-		d.status("")
-		fmt.Fprintln(d.w, d.line(e.News))
+		d.keep(e.News)
 	case report.TerminalWidth(d.w) == 0:
 		fmt.Fprintln(d.w, d.line(e.Doing))
 	default:
 		d.status(d.line(e.Doing))
 	}
+}
+
+// keep writes a line that stays on the screen.
+func (d *display) keep(what string) {
+	d.status("")
+	fmt.Fprintln(d.w, report.Wrap(d.w, d.line(what)))
+}
+
+// during shows a terminal what is being done before the run, and for how long. It leaves no trace, as the work may end in a message or a listing.
+func (d *display) during(doing string, work func()) {
+	if report.TerminalWidth(d.w) > 0 {
+		d.show(bench.Event{Doing: doing})
+	}
+	defer d.close()
+	work()
 }
 
 func (d *display) tick(stop chan struct{}) {

@@ -31,11 +31,12 @@ func (s *selftestCmd) Run(ctx context.Context, c console) error {
 		plan.AddModel(model)
 		plan.Models[i].Slice = true
 	}
-	m, err := expand(ctx, plan, newDisplay(c.err, false))
-	if err != nil {
-		return err
+	display := newDisplay(c.err, false)
+	m, err := expand(ctx, plan, display)
+	if err == nil {
+		display.during(inspecting, func() { err = bench.MakeSelftest(ctx, m, s.Full) })
 	}
-	if err := bench.MakeSelftest(ctx, m, s.Full); err != nil {
+	if err != nil {
 		return err
 	}
 	if earlier := storedPlan(s.Out); s.Resume && earlier != nil {
