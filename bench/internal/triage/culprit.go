@@ -95,15 +95,16 @@ func (q locator) blame(ctx context.Context) (*results.Culprit, string) {
 	k := q.kernel
 	if k.Why != "" {
 		return nil, k.Why
+	} else if k.Parts[0].Op == kernel.Attention {
+		return q.blameAttention(ctx)
 	}
-	c := &results.Culprit{Op: k.Parts[0].Op, Tensors: kernel.Kinds(k.Parts), Together: k.Together, Type: strings.Join(kernel.Types(k.Parts), ", ")}
-	if c.Op != kernel.Attention {
-		if c.Shape = q.Setup.File.Shape(k.Least[0].Tensors[0]); !k.Together {
-			c.Least = k.Least[0].Tensors
-		}
-		return c, ""
+	c := &results.Culprit{Op: k.Parts[0].Op, Tensors: kernel.Kinds(k.Parts), Together: k.Together && !k.Unsure, Type: strings.Join(kernel.Types(k.Parts), ", ")}
+	if c.Shape = q.Setup.File.Shape(k.Least[0].Tensors[0]); !k.Together {
+		c.Least = k.Least[0].Tensors
+	} else if k.Unsure {
+		q.note("it is not known whether one kind of tensor shows the fault alone, as some tries could not be judged")
 	}
-	return q.blameAttention(ctx)
+	return c, ""
 }
 
 // blameAttention tells flash attention from the rest of the work on the cache, by its switch.
@@ -116,8 +117,13 @@ func (q locator) blameAttention(ctx context.Context) (*results.Culprit, string) 
 		return nil, seen + ", where flash attention is off"
 	}
 	// Plain attention takes no quantized values, so those must be cleared first.
-	if v := q.Setup.Options["cache_type_v"]; v != "f16" && try("-ctv f16", options{"cache_type_v": "f16"}) != fails {
-		return nil, seen + ", and needs values of type " + v + ", so it lies in writing those or in flash attention's reading them"
+	if v := q.Setup.Options["cache_type_v"]; v != "f16" {
+		switch try("-ctv f16", options{"cache_type_v": "f16"}) {
+		case passes:
+			return nil, seen + ", and needs values of type " + v + ", so it lies in writing those or in flash attention's reading them"
+		case unknown:
+			return nil, seen
+		}
 	}
 	switch try("-fa off", options{"flash_attn": "off", "cache_type_v": "f16"}) {
 	case passes:

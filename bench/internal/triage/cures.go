@@ -56,15 +56,39 @@ func (q curer) tryToggles(ctx context.Context, trials []Trial) {
 		if a, _ := q.experiment(ctx, "toggle", t.Change.Name, t, q.sure(confirmations)); a != passes || !q.holdsOnExhibit(ctx, t) {
 			continue
 		}
-		if q.stillFails(ctx) {
+		if without := q.tryUnchanged(ctx); without == fails {
 			q.say("it is cured by %s", t.Change.Name)
 		} else if q.err == nil {
-			q.Fault.Cures, q.ended = q.Fault.Cures[:len(q.Fault.Cures)-1], true
-			e := toggleOf(q.Fault, t.Change.Name)
-			e.Verdict, e.Detail = results.Error, "it passed, but then so did the request without it"
-			q.note("the fault ceased to show while %s was being tried, so the experiments ended there", e.Name)
+			q.giveUp(t.Change.Name, without)
 			return
 		}
+	}
+}
+
+// tryUnchanged learns whether the request still fails by itself, without which a toggle's pass means nothing.
+func (q curer) tryUnchanged(ctx context.Context) answer {
+	a := unknown
+	for i := 0; i < q.needed+confirmations && q.err == nil; i++ {
+		if o := q.try(ctx, Trial{}); o.failed() {
+			return fails
+		} else if o.passed() {
+			a = passes
+			q.missed()
+		}
+	}
+	return a
+}
+
+// giveUp withdraws the latest cure and ends the experiments, as the request was not seen to fail without it.
+func (q curer) giveUp(cure string, without answer) {
+	q.Fault.Cures, q.ended = q.Fault.Cures[:len(q.Fault.Cures)-1], true
+	e := toggleOf(q.Fault, cure)
+	if e.Verdict = results.Error; without == passes {
+		e.Detail = "it passed, but then so did the request without it"
+		q.note("the fault ceased to show while %s was being tried, so the experiments ended there", cure)
+	} else {
+		e.Detail = "it passed, but then the request without it could not be judged"
+		q.note("the request could not be judged again after %s was tried, so the experiments ended there", cure)
 	}
 }
 
@@ -87,17 +111,6 @@ func (q curer) recheckCure(ctx context.Context) {
 	if cure, found := q.firstCure(); found && !q.holdsOnExhibit(ctx, cure) {
 		q.tryLikely(ctx)
 	}
-}
-
-func (q curer) stillFails(ctx context.Context) bool {
-	for i := 0; i < q.needed+confirmations && q.err == nil; i++ {
-		if o := q.try(ctx, Trial{}); o.failed() {
-			return true
-		} else if o.passed() {
-			q.missed()
-		}
-	}
-	return false
 }
 
 // pricingTime is the longest that a timed request may take for a witness's cures to be timed on the cell's own model.

@@ -24,9 +24,11 @@ func (q narrower) narrowLength(ctx context.Context) {
 	if q.Setup.Resizable {
 		forms = append(forms, Trial{Workload: true})
 	}
+	passed := false
 	for _, form := range forms {
 		form.Length = length
-		if a, o := q.experiment(ctx, "length", strconv.Itoa(length), form, q.needed); a == fails {
+		a, o := q.experiment(ctx, "length", strconv.Itoa(length), form, q.needed)
+		if passed = passed || a == passes; a == fails {
 			if q.surveyLengths(ctx, form, o); !q.edgeHolds(ctx, form) {
 				q.missed()
 				q.Fault.Experiments = slices.DeleteFunc(q.Fault.Experiments, func(e results.Experiment) bool { return e.Kind == "length" && passing(e.Verdict) })
@@ -35,8 +37,10 @@ func (q narrower) narrowLength(ctx context.Context) {
 			return
 		}
 	}
-	if q.err == nil {
+	if q.err == nil && passed {
 		q.note("another prompt of %d tokens did not fail, so the request's content or kind matters and its length was not narrowed", length)
+	} else if q.err == nil {
+		q.note("no other prompt of %d tokens could be judged, so the request's length was not narrowed", length)
 	}
 }
 

@@ -117,9 +117,9 @@ func lengths(f *results.Fault) string {
 	text := fmt.Sprintf("the shortest failing prompt found has %d tokens", *f.ShortestFailing)
 	switch {
 	case f.Shape == threshold && f.Onset > *f.ShortestFailing:
-		return fmt.Sprintf("%s and goes wrong at position %d, a threshold (%d passes, and every longer one tried fails)", text, f.Onset, below)
+		return fmt.Sprintf("%s and goes wrong at position %d, %s", text, f.Onset, thresholdAfter(f, below))
 	case f.Shape == threshold:
-		return fmt.Sprintf("%s, a threshold (%d passes, and every longer one tried fails)", text, below)
+		return text + ", " + thresholdAfter(f, below)
 	case f.RoundLengthsPass:
 		return fmt.Sprintf("%s, yet round lengths pass (%s)", text, strings.Join(above, ", "))
 	case f.Shape == someLengths:
@@ -130,6 +130,16 @@ func lengths(f *results.Fault) string {
 		return fmt.Sprintf("%s (%d passes)", text, below)
 	}
 	return text
+}
+
+func thresholdAfter(f *results.Fault, below int) string {
+	which := "tried"
+	for _, name := range named(f, "length", func(v results.Verdict) bool { return v == results.Error }) {
+		if n, _ := strconv.Atoi(name); n > below {
+			which = "that could be judged"
+		}
+	}
+	return fmt.Sprintf("a threshold (%d passes, and every longer one %s fails)", below, which)
 }
 
 func layers(f *results.Fault) string {

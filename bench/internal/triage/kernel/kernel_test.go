@@ -93,6 +93,21 @@ func TestSearch(t *testing.T) {
 	}
 }
 
+func TestATryThatTellsNothingIsNoPass(t *testing.T) {
+	all := []Part{{Op: Attention, Kind: Attention}, {Op: "MUL_MAT", Type: "q4_K", Kind: "attn_q"}}
+	for want, untold := range map[string]int{
+		"the fault could not be judged with everything on the device":                       2,
+		"it shows with only attention and MUL_MAT of q4_K on the device, and may need less": 1,
+	} {
+		f := Search(all, func(_ string, kept []Part) (fails, known bool) {
+			return len(kept) == 2 && untold != 2, len(kept) != untold
+		})
+		if !strings.HasPrefix(f.Why, want) {
+			t.Errorf("got %q, want %q", f.Why, want)
+		}
+	}
+}
+
 // dump prints a chain of nodes as llama-eval-callback does. Each is off by its share in off, and a backend may add nodes of its own.
 func dump(off []float64, backend string, seed uint64) string {
 	var text strings.Builder

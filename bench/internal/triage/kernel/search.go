@@ -14,6 +14,8 @@ type Finding struct {
 	// Parts each show it alone, or if Together is set, only with the others.
 	Parts    []Part
 	Together bool
+	// Unsure is set if a try told nothing, so that parts which were seen to show it only together may not need each other.
+	Unsure bool
 	// Least is as little as was seen to show it.
 	Least []Part
 	// Anyway is set if it shows with no part on the device.
@@ -24,6 +26,27 @@ type Finding struct {
 
 // Search asks first about each operation and type, then about each kind within those that fail, and then about layers.
 func Search(all []Part, ask Ask) Finding {
+	unsure := false
+	f := search(all, func(name string, kept []Part) (fails, known bool) {
+		fails, known = ask(name, kept)
+		unsure = unsure || !known
+		return fails, known
+	})
+	if f.Unsure = unsure; f.Together && len(Ops(f.Parts)) > 1 {
+		f.Why = whyTogether(f)
+	}
+	return f
+}
+
+func whyTogether(f Finding) string {
+	names := classNames(classes(f.Parts))
+	if f.Unsure {
+		return "it shows with only " + names + " on the device, and may need less, as some tries could not be judged"
+	}
+	return "no single kind explains it: the fault needs " + names + " on the device together"
+}
+
+func search(all []Part, ask Ask) Finding {
 	if fails, known := ask("nothing on the device", nil); fails {
 		return Finding{Anyway: true, Why: "the fault shows with all weights and attention on the CPU, so no kind of tensor explains it"}
 	} else if !known {
@@ -110,7 +133,9 @@ func fewestLayers(p Part, ask Ask) Part {
 
 // combination takes away one class after another, and keeps those without which the fault is gone.
 func combination(all []Part, ask Ask) Finding {
-	if fails, _ := ask("everything on the device", all); !fails {
+	if fails, known := ask("everything on the device", all); !known {
+		return Finding{Why: "the fault could not be judged with everything on the device and --no-op-offload, and no kind of tensor was seen to show it alone"}
+	} else if !fails {
 		return Finding{Why: "the fault does not show once the engine is kept from moving work to the device (--no-op-offload), so no kind of tensor could be tried alone"}
 	}
 	needed := classes(all)
@@ -122,11 +147,7 @@ func combination(all []Part, ask Ask) Finding {
 			i++
 		}
 	}
-	f := Finding{Parts: slices.Concat(needed...), Least: slices.Concat(needed...), Together: true}
-	if len(Ops(f.Parts)) > 1 {
-		f.Why = "no single kind explains it: the fault needs " + classNames(needed) + " on the device together"
-	}
-	return f
+	return Finding{Parts: slices.Concat(needed...), Least: slices.Concat(needed...), Together: true}
 }
 
 func classNames(groups [][]Part) string {
