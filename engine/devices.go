@@ -21,6 +21,9 @@ type Device struct {
 	FreeBytes int64
 }
 
+// BackendOf returns "Vulkan" for the device "Vulkan0".
+func BackendOf(device string) string { return strings.TrimRight(device, "0123456789") }
+
 var (
 	deviceLine       = regexp.MustCompile(`(?m)^\s+(\S+): (.*) \((\d+) MiB, (\d+) MiB free\)`)
 	backendComplaint = regexp.MustCompile(`failed to initialize (CUDA|ROCm)[^\r\n]*|ggml_vulkan: (No devices found|Error)[^\r\n]*|no usable GPU found|failed to load [^\r\n]*ggml-[^\r\n]*`)

@@ -3,8 +3,9 @@ package engine
 import (
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
+
+	"github.com/llamaqual/llamaqual/engine/gguf"
 )
 
 // A layout is what the settings put on the GPUs. Newer builds count the output
@@ -21,7 +22,6 @@ type layout struct {
 }
 
 var (
-	layerTensor  = regexp.MustCompile(`^blk\.(\d+)\.(.*)`)
 	expertTensor = regexp.MustCompile(`^ffn_\w+_(ch)?exps`)
 	keepsOnCPU   = regexp.MustCompile(`(?s)weights.*\s(in|on)\s+(the\s+)?CPU`)
 )
@@ -77,12 +77,11 @@ type block struct {
 func (m mover) blocks(s Settings) map[int]block {
 	blocks := map[int]block{}
 	for _, t := range s.Model.Tensors {
-		parts := layerTensor.FindStringSubmatch(t.Name)
-		if parts == nil {
+		n, name := gguf.LayerOf(t.Name)
+		if n < 0 {
 			continue
 		}
-		n, _ := strconv.Atoi(parts[1])
-		b, name := blocks[n], parts[2]
+		b := blocks[n]
 		switch {
 		case strings.HasPrefix(name, "nextn."):
 			b.unread = true

@@ -17,7 +17,7 @@ import (
 )
 
 // Plain reports whether the server speaks only OpenAI's API. It then takes only Messages, and its tokens are llamaqual's own guess.
-func (s *Server) Plain() bool { return s.settings.Served != nil && s.settings.Served.Plain }
+func (s *Server) Plain() bool { return s.settings.Served.IsPlain() }
 
 // A wordList stands in for a tokenizer that cannot be asked. Each word and each sign is a token.
 type wordList struct {

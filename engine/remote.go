@@ -44,6 +44,9 @@ type Served struct {
 	name, prefix string
 }
 
+// IsPlain is Plain, and false for nil, which stands for an engine that llamaqual starts itself.
+func (s *Served) IsPlain() bool { return s != nil && s.Plain }
+
 // NewRemote checks an address. It gets the key from the environment only if keyed is an address on the same host.
 func NewRemote(address, keyed string) (*Remote, error) {
 	u, err := url.Parse(address)

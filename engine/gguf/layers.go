@@ -31,8 +31,8 @@ var windowPeriods = map[string]int{"llama": 1, "phi3": 1, "qwen2": 1, "qwen3": 1
 // ropePeriods are those of the architectures in which every so many layers have no RoPE.
 var ropePeriods = map[string]int{"llama4": 4, "smollm3": 4}
 
-// layerOf returns the layer that a tensor belongs to, or -1, and the rest of its name.
-func layerOf(name string) (layer int, role string) {
+// LayerOf returns the layer that a tensor belongs to, or -1, and the rest of its name.
+func LayerOf(name string) (layer int, role string) {
 	if rest, ok := strings.CutPrefix(name, "blk."); ok {
 		number, role, _ := strings.Cut(rest, ".")
 		if n, err := strconv.Atoi(number); err == nil && n >= 0 {
@@ -46,7 +46,7 @@ func layerOf(name string) (layer int, role string) {
 func (m *Model) FirstAttending() int {
 	first := -1
 	for _, t := range m.Tensors {
-		if layer, role := layerOf(t.Name); layer >= 0 && strings.HasPrefix(role, "attn_output") && (first < 0 || layer < first) {
+		if layer, role := LayerOf(t.Name); layer >= 0 && strings.HasPrefix(role, "attn_output") && (first < 0 || layer < first) {
 			first = layer
 		}
 	}
@@ -60,7 +60,7 @@ func (s *Slice) number(key string) int { return s.parts[0].numbers[s.Whole.Arch+
 func (s *Slice) checkCuttable() error {
 	m, held := s.Whole, map[int]bool{}
 	for _, t := range m.Tensors {
-		layer, _ := layerOf(t.Name)
+		layer, _ := LayerOf(t.Name)
 		if held[layer] = true; layer >= m.Layers {
 			return fmt.Errorf("%s: the header is damaged: it states %d layers, and has tensor %.80q", m.Files[0], m.Layers, t.Name)
 		} else if strings.HasPrefix(t.Name, "per_layer_") {
@@ -104,7 +104,7 @@ func (s *Slice) chooseLayers() {
 func (s *Slice) roles() []string {
 	names := make([][]string, s.Whole.Layers)
 	for _, t := range s.Whole.Tensors {
-		if layer, role := layerOf(t.Name); layer >= 0 {
+		if layer, role := LayerOf(t.Name); layer >= 0 {
 			names[layer] = append(names[layer], role)
 		}
 	}

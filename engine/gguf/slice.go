@@ -53,7 +53,7 @@ type stretch struct {
 func (s *Slice) stretches() (all []stretch) {
 	for _, p := range s.parts {
 		for _, t := range p.tensors {
-			if layer, _ := layerOf(t.Name); layer >= s.Layers {
+			if layer, _ := LayerOf(t.Name); layer >= s.Layers {
 				continue
 			}
 			from := p.dataStart + t.offset

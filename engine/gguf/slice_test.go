@@ -97,7 +97,7 @@ func TestASliceKeepsItsTensorsAndCutsItsArrays(t *testing.T) {
 			}
 			sources = append(sources, inMemory(encode(t, own, tensors[i*len(tensors)/parts:(i+1)*len(tensors)/parts]...)))
 		}
-		kept := slices.DeleteFunc(tensors, func(w Weights) bool { layer, _ := layerOf(w.Name); return layer >= 2 })
+		kept := slices.DeleteFunc(tensors, func(w Weights) bool { layer, _ := LayerOf(w.Name); return layer >= 2 })
 		want := encode(t, []Field{{"llama.block_count", uint32(2)}, {cutFromKey, uint32(layers)}, fields[0], fields[2], {fields[3].Key, []int32{4, 4}}}, kept...)
 		if _, got := cutBytes(t, sources...); !bytes.Equal(got, want) {
 			t.Fatalf("the slice of %d layers in %d parts differs:\n%q\n%q", layers, parts, got, want)

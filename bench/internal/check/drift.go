@@ -43,7 +43,7 @@ func Distance(build, reference engine.Step) *float64 {
 	if !ok {
 		return nil
 	}
-	return new(min(maxDistance, max(d, build.Top[0].LogProb-logProb(reference, build.Top[0].Token))))
+	return new(min(maxDistance, max(d, build.Top[0].LogProb-reference.LogProbOf(build.Top[0].Token))))
 }
 
 // minRobust is the fewest places whose median can outvote an outlier.
@@ -107,12 +107,8 @@ func distances(build, reference []engine.Step) []float64 {
 	return all
 }
 
-const (
-	// maxDistance keeps an underflow from giving an absurd figure.
-	maxDistance = 10.0
-	// underflow is where a 32-bit probability runs out of digits.
-	underflow = -80.0
-)
+// maxDistance keeps an underflow from giving an absurd figure.
+const maxDistance = 10.0
 
 // distance is the mean change in the log-odds of the reference's runners-up
 // against its favourite, each weighted by its probability. KL divergence would
@@ -125,7 +121,7 @@ func distance(build, reference engine.Step) (float64, bool) {
 	shift := bounded(build, favourite, 0) - favourite.LogProb
 	var sum, weights float64
 	for _, o := range reference.Top[1:] {
-		if o.LogProb > underflow {
+		if o.LogProb > engine.Underflow {
 			weight := math.Exp(o.LogProb)
 			sum += weight * min(maxDistance, math.Abs(bounded(build, o, shift)-shift-o.LogProb))
 			weights += weight
@@ -141,28 +137,18 @@ func distance(build, reference engine.Step) (float64, bool) {
 // Gap returns how far a token lies below the step's own choice, in nats, and whether the step lists it.
 // A token outside the list lies lower than that, by an unknown amount.
 func Gap(step engine.Step, token int) (gap float64, listed bool) {
-	return min(logProb(step, step.Token)-logProb(step, token), -underflow), lists(step, token)
+	return min(step.LogProbOf(step.Token)-step.LogProbOf(token), -engine.Underflow), lists(step, token)
 }
 
 func lists(step engine.Step, token int) bool {
 	return slices.ContainsFunc(step.Top, func(o engine.Odds) bool { return o.Token == token })
 }
 
-// logProb returns the token's log-probability, or that of the least likely token listed.
-func logProb(step engine.Step, token int) float64 {
-	for _, o := range step.Top {
-		if o.Token == token {
-			return o.LogProb
-		}
-	}
-	return step.Top[len(step.Top)-1].LogProb
-}
-
 // bounded returns the build's log-probability of a token. If the build does
 // not list it, that is the value nearest the expected one that the list allows.
 func bounded(build engine.Step, o engine.Odds, shift float64) float64 {
 	if lists(build, o.Token) {
-		return logProb(build, o.Token)
+		return build.LogProbOf(o.Token)
 	}
-	return min(logProb(build, o.Token), o.LogProb+shift)
+	return min(build.LogProbOf(o.Token), o.LogProb+shift)
 }

@@ -56,7 +56,7 @@ func RulesFor(plan *matrix.Matrix, c matrix.Cell, warmUp bool, began time.Time) 
 		// A known answer needs no reference, which would take long over so large a model.
 		r.WarmUp, r.Timed, r.AnyQuant, r.SliceOnly = r.Answer != Exact, false, false, false
 	}
-	if served := c.File.Served[c.Build.Name]; c.Vectors() != "" || served != nil && served.Plain {
+	if c.Vectors() != "" || c.File.Served[c.Build.Name].IsPlain() {
 		r.WarmUp = false
 	}
 	r.Limits = limits(c, r.Answer, plan.MaxDrift)

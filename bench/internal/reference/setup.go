@@ -92,7 +92,7 @@ func (s setup) numeric() map[string]string { return s.build.NumericSettings(s.se
 
 // absent reports whether there is no engine to ask. A running server has no CPU run of its own, and would judge itself.
 func (s setup) absent(c *target.Cell) bool {
-	return c.Set.Matrix.NoReference || s.build.Remote != nil || c.Settings().Served != nil && c.Settings().Served.Plain
+	return c.Set.Matrix.NoReference || s.build.Remote != nil || c.Settings().Served.IsPlain()
 }
 
 // exempt returns why no engine is started for the cell's numbers and slips, or "".

@@ -3,7 +3,6 @@ package replay
 import (
 	"cmp"
 	"context"
-	"maps"
 	"slices"
 	"strconv"
 
@@ -101,9 +100,9 @@ func (s *subject) attempt(ctx context.Context, t triage.Trial) (a *attempt, err 
 		}
 	}
 	changed := *spec.Build
-	changed.Options = overlaid(changed.Options, t.Change.Options)
+	changed.Options = triage.Overlaid(changed.Options, t.Change.Options)
 	if spec.Build = &changed; t.NGL != nil {
-		spec.Settings = overlaid(spec.Settings, map[string]string{"ngl": strconv.Itoa(*t.NGL)})
+		spec.Settings = triage.Overlaid(spec.Settings, map[string]string{"ngl": strconv.Itoa(*t.NGL)})
 	}
 	c := s.Set.NewCell(spec, b, s.origin.Model)
 	if err == nil && t.Server != "" {
@@ -117,13 +116,6 @@ func (s *subject) attempt(ctx context.Context, t triage.Trial) (a *attempt, err 
 	a = &attempt{subject: s, trial: t, cell: c}
 	a.launch = instance.Launch{Build: vary(b, t), Model: c.Model, Settings: a.size(), Purpose: evidence.Measuring}
 	return a, nil
-}
-
-func overlaid(base, over map[string]string) map[string]string {
-	all := map[string]string{}
-	maps.Copy(all, base)
-	maps.Copy(all, over)
-	return all
 }
 
 // outsider returns another program as a build that is set up like b.
@@ -140,7 +132,7 @@ func (s *subject) outsider(ctx context.Context, b *target.Build, server string) 
 
 func vary(b *target.Build, t triage.Trial) *target.Build {
 	how := b.Build.Build
-	how.Env, how.Args, how.Unset = overlaid(how.Env, t.Change.Env), slices.Concat(how.Args, t.Change.Args), t.Unset
+	how.Env, how.Args, how.Unset = triage.Overlaid(how.Env, t.Change.Env), slices.Concat(how.Args, t.Change.Args), t.Unset
 	return b.Varied(how)
 }
 

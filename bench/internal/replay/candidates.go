@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/llamaqual/llamaqual/bench/internal/target"
 	"github.com/llamaqual/llamaqual/bench/internal/triage"
@@ -44,12 +42,12 @@ func (r *runner) candidates(ctx context.Context, c *target.Cell) ([]triage.Candi
 	}
 	of := lineage{c.Build, "cpu"}
 	if gpus := c.GPUs(); len(gpus) > 0 {
-		of.backend = strings.Replace(strings.ToLower(strings.TrimRight(gpus[0].Name, "0123456789")), "mtl", "metal", 1)
+		of.backend = triage.Backend(gpus[0].Name)
 	}
 	if r.releases[of] != nil {
 		return r.releases[of], nil
 	}
-	found, err := r.plan.Releases(ctx, *r.span, c.Build.Name, of.backend, statedNumber(c.Build))
+	found, err := r.plan.Releases(ctx, *r.span, c.Build.Name, of.backend, releaseNumber(c.Build))
 	if err != nil {
 		return nil, fmt.Errorf("--releases: %w", err)
 	}
@@ -64,11 +62,10 @@ func (r *runner) candidates(ctx context.Context, c *target.Cell) ([]triage.Candi
 	return all, nil
 }
 
-// statedNumber returns 9222 for the version "9222 (3c585b3)", or 0.
-func statedNumber(b *target.Build) (n int) {
-	if b.Engine != nil && b.Fork() == "" {
-		number, _, _ := strings.Cut(b.Engine.Version, " ")
-		n, _ = strconv.Atoi(number)
+// releaseNumber returns 0 for a fork, whose numbers are not those of llama.cpp's releases.
+func releaseNumber(b *target.Build) int {
+	if b.Engine == nil || b.Fork() != "" {
+		return 0
 	}
-	return n
+	return triage.StatedNumber(b.Engine.Version)
 }

@@ -70,7 +70,7 @@ func (s scout) reciting(ctx context.Context, m *target.Model) (*subject, error) 
 func (s scout) cellOn(m *target.Model, length int) *target.Cell {
 	spec := s.origin.Spec
 	spec.File, spec.Case, spec.Depth, spec.Prompt, spec.Gen = m.ModelFile, nil, 0, max(length, min(s.origin.Length(), m.GGUF.TrainedContext/2)), workload.Probe.Gen
-	spec.Settings = overlaid(spec.Settings, map[string]string{"ngl": strconv.Itoa(s.origin.On(m, length).NGL)})
+	spec.Settings = triage.Overlaid(spec.Settings, map[string]string{"ngl": strconv.Itoa(s.origin.On(m, length).NGL)})
 	return s.Set.NewCell(spec, s.origin.Build, m)
 }
 

@@ -26,6 +26,7 @@ import (
 
 	"github.com/llamaqual/llamaqual/bench/internal/instance"
 	"github.com/llamaqual/llamaqual/bench/internal/target"
+	"github.com/llamaqual/llamaqual/engine"
 	"github.com/llamaqual/llamaqual/engine/awake"
 	"github.com/llamaqual/llamaqual/matrix"
 	"github.com/llamaqual/llamaqual/results"
@@ -62,7 +63,6 @@ func devicesOf(c *target.Cell) (used []results.Device) {
 
 // Overlap reports whether two cells may have a device in common.
 func Overlap(a, b *target.Cell) bool {
-	backend := func(d results.Device) string { return strings.TrimRight(d.Name, "0123456789") }
 	// Where each sees one CUDA card alone, both call it CUDA0.
 	if x, y := a.Build.Env[matrix.CUDAVisible], b.Build.Env[matrix.CUDAVisible]; x != y && x != "" && y != "" && !strings.Contains(x+y, ",") {
 		return false
@@ -73,7 +73,7 @@ func Overlap(a, b *target.Cell) bool {
 				return x.PCI == y.PCI
 			}
 			// Two backends number the same cards differently.
-			return x.Name == y.Name || backend(x) != backend(y)
+			return x.Name == y.Name || engine.BackendOf(x.Name) != engine.BackendOf(y.Name)
 		})
 	})
 }

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/llamaqual/llamaqual/matrix"
 	"github.com/llamaqual/llamaqual/results"
@@ -13,6 +15,13 @@ import (
 type Candidate struct {
 	Name, Server string
 	Of           *matrix.Releases
+}
+
+// StatedNumber returns 9222 for the version "9222 (3c585b3)", or 0.
+func StatedNumber(version string) int {
+	number, _, _ := strings.Cut(version, " ")
+	n, _ := strconv.Atoi(number)
+	return n
 }
 
 // A bisector looks for the first bad build.

@@ -153,7 +153,7 @@ func (q locator) findNode(ctx context.Context) {
 	case q.kernel.Anyway || q.kernel.Parts != nil:
 		// With so little on the device, all that goes before is the same on both sides.
 		ours = q.keeping(q.kernel.Parts)
-		theirs.Change.Options = overlaid(ours.Change.Options, engine.OnCPU())
+		theirs.Change.Options = Overlaid(ours.Change.Options, engine.OnCPU())
 	case len(q.Setup.GPUs) > 0 && !q.cpuFails():
 	case q.Setup.Reference != "":
 		theirs.Build = q.Setup.Reference

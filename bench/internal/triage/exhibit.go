@@ -1,9 +1,6 @@
 package triage
 
-import (
-	"context"
-	"maps"
-)
+import "context"
 
 // show makes a failed trial the one to write up.
 func (q *Inquiry) show(t Trial, o Outcome) {
@@ -21,10 +18,4 @@ func (q *Inquiry) present(ctx context.Context) {
 	} else {
 		q.Shown.Recipe = recipe
 	}
-}
-
-func overlaid(base, over map[string]string) map[string]string {
-	all := maps.Clone(base)
-	maps.Copy(all, over)
-	return all
 }

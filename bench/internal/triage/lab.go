@@ -3,6 +3,7 @@ package triage
 
 import (
 	"context"
+	"maps"
 	"time"
 
 	"github.com/llamaqual/llamaqual/engine"
@@ -84,6 +85,14 @@ type Trial struct {
 func (t Trial) with(change Trial) Trial {
 	t.Change, t.Unset, t.Numbers = change.Change, change.Unset, true
 	return t
+}
+
+// Overlaid returns a new map of options or variables, with those of over in place of base's. Either may be nil.
+func Overlaid(base, over map[string]string) map[string]string {
+	all := map[string]string{}
+	maps.Copy(all, base)
+	maps.Copy(all, over)
+	return all
 }
 
 // An Outcome is how a trial went.

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/llamaqual/llamaqual/engine"
 	"github.com/llamaqual/llamaqual/matrix"
 )
 
@@ -21,7 +22,7 @@ var switches = []struct {
 			"GGML_VK_DISABLE_MMVQ=1", "GGML_VK_DISABLE_FUSION=1", "GGML_VK_DISABLE_ASYNC=1"},
 		[]string{"GGML_VK_DISABLE_F16=1", "GGML_VK_DISABLE_GRAPH_OPTIMIZE=1"}},
 	{[]string{"sycl"}, []string{"GGML_SYCL_ENABLE_OPT=0", "GGML_SYCL_DISABLE_OPT=1"}, nil},
-	{[]string{"metal", "mtl"}, []string{"GGML_METAL_FUSION_DISABLE=1", "GGML_METAL_CONCURRENCY_DISABLE=1", "GGML_METAL_TENSOR_DISABLE=1"}, nil},
+	{[]string{"metal"}, []string{"GGML_METAL_FUSION_DISABLE=1", "GGML_METAL_CONCURRENCY_DISABLE=1", "GGML_METAL_TENSOR_DISABLE=1"}, nil},
 }
 
 type options = map[string]string
@@ -53,10 +54,15 @@ func has(key string, values ...string) func(Setup) bool {
 	return func(s Setup) bool { return slices.Contains(values, s.Options[key]) }
 }
 
+// Backend returns a device's backend as plans and releases spell it.
+func Backend(device string) string {
+	return strings.Replace(strings.ToLower(engine.BackendOf(device)), "mtl", "metal", 1)
+}
+
 // uses reports whether the cell ran on one of the backends.
 func (s Setup) uses(backends ...string) bool {
 	return slices.Contains(backends, "cpu") && s.NGL < s.Model.Layers || slices.ContainsFunc(s.GPUs, func(name string) bool {
-		return slices.Contains(backends, strings.ToLower(strings.TrimRight(name, "0123456789")))
+		return slices.Contains(backends, Backend(name))
 	})
 }
 
@@ -71,7 +77,7 @@ func (s Setup) toggles() (likely, rare, foreign []Trial) {
 		}
 	}
 	for _, t := range s.Toggles {
-		if t.Backend == "" || s.uses(t.Backend) || t.Backend == "metal" && s.uses("mtl") {
+		if t.Backend == "" || s.uses(t.Backend) {
 			add(&likely, Trial{Change: t})
 		}
 	}

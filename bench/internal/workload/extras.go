@@ -201,8 +201,7 @@ func (b batch) nameOf(w *Workload) string {
 func Carrier(cells []*target.Cell) *target.Cell {
 	cells = slices.DeleteFunc(slices.Clone(cells), func(c *target.Cell) bool {
 		own := c.Seen.Own()
-		served := c.Settings().Served
-		return c.Spec.Case != nil || c.Rules.SliceOnly || c.Spec.Vectors() != "" || served != nil && served.Plain || c.Rules.Answer == judge.None || c.Seen.Measured && (own == nil || own.Requests == 0 || own.Refused())
+		return c.Spec.Case != nil || c.Rules.SliceOnly || c.Spec.Vectors() != "" || c.Settings().Served.IsPlain() || c.Rules.Answer == judge.None || c.Seen.Measured && (own == nil || own.Requests == 0 || own.Refused())
 	})
 	if len(cells) == 0 {
 		return nil

@@ -23,11 +23,8 @@ type Part struct {
 	Tensors []string
 }
 
-var (
-	inLayer = regexp.MustCompile(`^blk\.(\d+)\.(.+)`)
-	// -ot has no way to quote its own separators.
-	plainName = regexp.MustCompile(`^[\w.]+$`)
-)
+// -ot has no way to quote its own separators.
+var plainName = regexp.MustCompile(`^[\w.]+$`)
 
 // Parts returns those that ngl layers put on a device. cache is the type of attention's.
 func Parts(m *gguf.Model, ngl int, cache string) []Part {
@@ -55,16 +52,14 @@ func (p Part) is(other Part) bool { return p.Kind == other.Kind && p.Type == oth
 
 // layerOf returns -1 for a tensor outside the layers.
 func layerOf(tensor string) int {
-	if m := inLayer.FindStringSubmatch(tensor); m != nil {
-		n, _ := strconv.Atoi(m[1])
-		return n
-	}
-	return -1
+	n, _ := gguf.LayerOf(tensor)
+	return n
 }
 
 // KindOf returns "attn_q" for "blk.3.attn_q.weight".
 func KindOf(tensor string) string {
-	return strings.TrimSuffix(inLayer.ReplaceAllString(tensor, "$2"), ".weight")
+	_, role := gguf.LayerOf(tensor)
+	return strings.TrimSuffix(role, ".weight")
 }
 
 // opOf follows llama.cpp's table of tensors by name and shape. It is empty for one that never moves any work.

@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/llamaqual/llamaqual/bench/internal/triage"
+	"github.com/llamaqual/llamaqual/engine"
 	"github.com/llamaqual/llamaqual/results"
 	"github.com/llamaqual/llamaqual/results/report"
 )
@@ -91,12 +91,12 @@ func (b *Bundle) title(e *triage.Exhibit) string {
 	return strings.Join(strings.Fields(strings.Join(words, " ")), " ")
 }
 
-// Packaged builds state small numbers of their own.
-var buildNumber = regexp.MustCompile(`^\d{4,}\b`)
+// Packaged builds state smaller numbers of their own.
+const leastRelease = 1000
 
 func release(s triage.Setup) string {
-	if number := buildNumber.FindString(s.Stack.Version); s.Release == "" && number != "" {
-		return "b" + number
+	if n := triage.StatedNumber(s.Stack.Version); s.Release == "" && n >= leastRelease {
+		return "b" + strconv.Itoa(n)
 	}
 	return s.Release
 }
@@ -104,7 +104,7 @@ func release(s triage.Setup) string {
 func backends(s triage.Setup) string {
 	var names []string
 	for _, name := range s.GPUs {
-		names = append(names, strings.TrimRight(name, "0123456789"))
+		names = append(names, engine.BackendOf(name))
 	}
 	return cmp.Or(strings.Join(slices.Compact(names), ", "), "CPU")
 }

@@ -3,7 +3,6 @@ package writeup
 import (
 	"math"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/llamaqual/llamaqual/bench/internal/triage"
@@ -55,25 +54,15 @@ func widestGap(sound, faulty []engine.Odds) *gap {
 	if len(faulty) == 0 {
 		return g // They were not numbers.
 	}
+	// The scripts too take a token that is not listed for as likely as the last that is.
+	logProb := func(token int) float64 { return max(engine.Underflow, engine.Step{Top: faulty}.LogProbOf(token)) }
 	for _, o := range sound[1:] {
-		right, wrong := sound[0].LogProb-o.LogProb, logProb(faulty, g.Token)-logProb(faulty, o.Token)
-		if slack := math.Abs(right-wrong) / 2; slack > g.Slack && o.LogProb > underflow {
+		right, wrong := sound[0].LogProb-o.LogProb, logProb(g.Token)-logProb(o.Token)
+		if slack := math.Abs(right-wrong) / 2; slack > g.Slack && o.LogProb > engine.Underflow {
 			g.Other, g.Sound, g.Faulty, g.Slack = o.Token, right, wrong, slack
 		}
 	}
 	return g
-}
-
-// underflow is where a 32-bit probability runs out of digits.
-const underflow = -80
-
-// logProb takes a token that is not listed for as likely as the last that is, as the scripts do.
-func logProb(odds []engine.Odds, token int) float64 {
-	i := slices.IndexFunc(odds, func(o engine.Odds) bool { return o.Token == token })
-	if i < 0 {
-		i = len(odds) - 1
-	}
-	return max(underflow, odds[i].LogProb)
 }
 
 // verbatim matches text that JSON leaves as it is, and that no shell or console recodes.
