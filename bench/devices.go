@@ -10,8 +10,10 @@ import (
 	"time"
 
 	"github.com/llamaqual/llamaqual/bench/internal/preflight"
+	"github.com/llamaqual/llamaqual/bench/internal/target"
 	"github.com/llamaqual/llamaqual/devices"
 	"github.com/llamaqual/llamaqual/engine"
+	"github.com/llamaqual/llamaqual/matrix"
 	"github.com/llamaqual/llamaqual/results"
 )
 
@@ -46,6 +48,23 @@ func SurveyBuild(ctx context.Context, b engine.Build) (m *Machine, err error) {
 		}
 	}
 	return m, nil
+}
+
+// plannedGPUs asks each of a plan's builds for the GPUs that it is set to use.
+func plannedGPUs(ctx context.Context, m *matrix.Matrix) ([][]engine.Device, error) {
+	probe, err := engine.Probe()
+	if err != nil {
+		return nil, err
+	}
+	gpus := make([][]engine.Device, len(m.Builds))
+	for i, spec := range m.Builds {
+		b, err := target.Inspect(ctx, spec, probe, m.Timeout)
+		if err != nil {
+			return nil, err
+		}
+		gpus[i] = b.GPUs(spec.Options["device"])
+	}
+	return gpus, nil
 }
 
 // buildDevices returns the devices that a build lists, each joined with the GPU that it stands for.

@@ -4,25 +4,19 @@ import (
 	"context"
 	"slices"
 
-	"github.com/llamaqual/llamaqual/bench/internal/target"
-	"github.com/llamaqual/llamaqual/engine"
 	"github.com/llamaqual/llamaqual/matrix"
 )
 
 // MakeSelftest asks a plan's builds for their devices and quants, and makes the plan their selftest:
 // that of its slices if it has any, and else that of the built-in models.
 func MakeSelftest(ctx context.Context, m *matrix.Matrix, full bool) error {
-	offers := make([]matrix.Offer, len(m.Builds))
-	probe, err := engine.Probe()
+	gpus, err := plannedGPUs(ctx, m)
 	if err != nil {
 		return err
 	}
+	offers := make([]matrix.Offer, len(m.Builds))
 	for i, spec := range m.Builds {
-		b, err := target.Inspect(ctx, spec, probe, m.Timeout)
-		if err != nil {
-			return err
-		}
-		for _, gpu := range b.GPUs(spec.Options["device"]) {
+		for _, gpu := range gpus[i] {
 			offers[i].Devices = append(offers[i].Devices, gpu.Name)
 		}
 		// Without llama-quantize there is still F16.

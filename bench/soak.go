@@ -20,23 +20,18 @@ import (
 
 // MakeSoak asks a plan's builds for their devices and free memory, and makes the plan their soak.
 func MakeSoak(ctx context.Context, m *matrix.Matrix, order matrix.SoakOrder) error {
-	probe, err := engine.Probe()
+	gpus, err := plannedGPUs(ctx, m)
 	if err != nil {
 		return err
 	}
 	machine := devices.Discover(ctx)
 	site := matrix.Site{Rooms: make([][]matrix.Room, len(m.Builds)), Available: devices.AvailableBytes(), Cores: machine.Host.Cores}
 	for i, spec := range m.Builds {
-		b, err := target.Inspect(ctx, spec, probe, m.Timeout)
-		if err != nil {
-			return err
-		}
-		gpus := b.GPUs(spec.Options["device"])
-		for _, gpu := range gpus {
+		for _, gpu := range gpus[i] {
 			site.Rooms[i] = append(site.Rooms[i], roomOf(gpu, machine))
 		}
 		if order.MaxTemperature > 0 {
-			if err := checkSensors(spec.Name, gpus, machine); err != nil {
+			if err := checkSensors(spec.Name, gpus[i], machine); err != nil {
 				return err
 			}
 		}

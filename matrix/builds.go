@@ -154,7 +154,7 @@ func nameOfBuild(server string) string {
 	for slices.Contains([]string{"bin", "build", "Release"}, filepath.Base(dir)) {
 		dir = filepath.Dir(dir)
 	}
-	if name := strings.Trim(unfitForName.ReplaceAllString(filepath.Base(dir), "-"), "-."); name != "" && name != "usr" && name != "local" {
+	if name := nameFrom(filepath.Base(dir)); name != "" && name != "usr" && name != "local" {
 		return name
 	}
 	return "system"

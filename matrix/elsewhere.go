@@ -63,7 +63,7 @@ func (p *Plan) elsewhere(spec *BuildSpec, b *Build) (key string, err error) {
 	}
 	b.Image = p.images[spec.Image]
 	tagged, _, _ := strings.Cut(path.Base(spec.Image), "@")
-	b.Server, spec.Name = b.Image.Server, cmp.Or(spec.Name, strings.Trim(unfitForName.ReplaceAllString(tagged, "-"), "-."))
+	b.Server, spec.Name = b.Image.Server, cmp.Or(spec.Name, nameFrom(tagged))
 	return key, nil
 }
 

@@ -85,7 +85,7 @@ func (p *Plan) model(spec *ModelSpec, pending *downloads) (files []*ModelFile, k
 	}
 	switch {
 	case spec.Served != "":
-		name := strings.Trim(unfitForName.ReplaceAllString(spec.Served, "-"), "-.")
+		name := nameFrom(spec.Served)
 		return []*ModelFile{{Name: cmp.Or(spec.Name, name), asked: spec.Served}}, "", nil
 	case spec.HF != "":
 		key = "hf"
@@ -244,7 +244,7 @@ func describeFile(path, stated string) (name, quant string) {
 			quant = "F" + bits
 		}
 	}
-	if name = strings.Trim(unfitForName.ReplaceAllString(name, "-"), "-."); name == "" {
+	if name = nameFrom(name); name == "" {
 		name = "model"
 	}
 	if quant == "" {

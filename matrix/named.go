@@ -91,7 +91,7 @@ func (spec *BuildSpec) repo() string { return cmp.Or(spec.Repo, release.Upstream
 // defaultName is made of what was asked for and not of what was found, so that it is the same each night.
 func (spec *BuildSpec) defaultName() string {
 	r := spec.request()
-	return strings.Trim(unfitForName.ReplaceAllString(r.release+r.app+"-"+r.flavour, "-"), "-.")
+	return nameFrom(r.release + r.app + "-" + r.flavour)
 }
 
 // setNamed takes a flag's RELEASE[:FLAVOUR] or APP[:FLAVOUR], and reports whether it is one. Anything on the disk wins, even a dangling link.

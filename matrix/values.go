@@ -168,6 +168,11 @@ func unknownName(kind, name string, known []string) error {
 
 var unfitForName = regexp.MustCompile(`[^\pL\pN._+@ -]+`)
 
+// nameFrom makes a name of any text. It is empty if nothing in the text is fit for one.
+func nameFrom(text string) string {
+	return strings.Trim(unfitForName.ReplaceAllString(text, "-"), "-.")
+}
+
 // checkName keeps names usable in ids and selectors.
 func checkName(name string) error {
 	if bad := unfitForName.FindString(name); bad != "" {

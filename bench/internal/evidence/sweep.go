@@ -59,6 +59,9 @@ type Stop struct {
 // Step returns the stop's odds as a place of a trace.
 func (s *Stop) Step() engine.Step { return engine.Step{Top: s.Odds} }
 
+// Misses reports whether a token is known there and is not the likeliest.
+func (s *Stop) Misses() bool { return s.Known != 0 && (len(s.Odds) == 0 || s.Odds[0].Token != s.Known) }
+
 // Within returns the part of the sweep that concerns a cell of the given reach.
 func (s *Sweep) Within(reach int) *Sweep {
 	part := *s

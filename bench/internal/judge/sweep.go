@@ -90,9 +90,6 @@ func (s sweepHearing) weighAnswers() bool {
 	ownNaN := func(stop *evidence.Stop) bool {
 		return stop.NaN && (exact || !stop.TheirNaN && s.Rounds[0].Reference != "")
 	}
-	wrong := func(stop *evidence.Stop) bool {
-		return exact && stop.Known != 0 && (len(stop.Odds) == 0 || stop.Odds[0].Token != stop.Known)
-	}
 	switch {
 	case slices.ContainsFunc(stops, ownNaN):
 		s.fault(results.Corrupt, results.CheckNaN, "the probabilities are NaN", only(stops, ownNaN))
@@ -100,8 +97,8 @@ func (s sweepHearing) weighAnswers() bool {
 		s.fault(results.Suspect, results.CheckNaN, "no reference does better, so look at the model file too: the probabilities are NaN", only(stops, nan))
 	case !slices.ContainsFunc(stops, func(stop *evidence.Stop) bool { return len(stop.Odds) > 0 || stop.NaN }):
 		s.leaveOut("the build gave no log-probabilities")
-	case slices.ContainsFunc(stops, wrong):
-		s.fault(results.Corrupt, check.KnownAnswer, "the next token is wrong", only(stops, wrong))
+	case exact && slices.ContainsFunc(stops, (*evidence.Stop).Misses):
+		s.fault(results.Corrupt, check.KnownAnswer, "the next token is wrong", only(stops, (*evidence.Stop).Misses))
 	default:
 		if exact {
 			s.cover(only(stops, func(stop *evidence.Stop) bool { return stop.Known != 0 }))

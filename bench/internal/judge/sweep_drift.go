@@ -22,6 +22,11 @@ const (
 
 func compared(stop *evidence.Stop) bool { return stop.Drift != nil }
 
+// measures reports whether a stop's drift is held to the limits. Tight ones hold only where a token is known.
+func (l Limits) measures(stop *evidence.Stop) bool {
+	return compared(stop) && (stop.Known != 0 || !l.Tight)
+}
+
 // figures returns the drift after batches and after single tokens: the worst place if tight, and else the median.
 func figures(stops []*evidence.Stop, tight bool) (prompt float64, gen *float64) {
 	var batches, singles []float64
@@ -102,7 +107,7 @@ func WantsRound(e *evidence.Cell, r Rules) bool {
 
 func (s sweepHearing) weighDrift() {
 	first := s.Rounds[0]
-	stops := only(first.Stops, func(stop *evidence.Stop) bool { return compared(stop) && (stop.Known != 0 || !s.rules.Limits.Tight) })
+	stops := only(first.Stops, s.rules.Limits.measures)
 	if len(stops) < leastPlaces {
 		s.weighUncompared()
 		return

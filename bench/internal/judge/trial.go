@@ -86,8 +86,8 @@ func Batches(e *evidence.Cell, r Rules) (failing, passing []int) {
 	var late []int
 	before := 0
 	for _, stop := range e.Sweep.Rounds[0].Stops {
-		measured := compared(stop) && (stop.Known != 0 || !r.Limits.Tight)
-		wrong := stop.NaN || measured && *stop.Drift > limit || r.Answer == Exact && stop.Known != 0 && (len(stop.Odds) == 0 || stop.Odds[0].Token != stop.Known)
+		measured := r.Limits.measures(stop)
+		wrong := stop.NaN || measured && *stop.Drift > limit || r.Answer == Exact && stop.Misses()
 		size := cmp.Or(stop.Reread, stop.Batch)
 		switch {
 		case spoilt[stop.Prompt]:

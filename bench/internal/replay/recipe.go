@@ -81,13 +81,19 @@ func (a *attempt) command(f results.Finding) triage.Recipe {
 	return recipe
 }
 
+// priming returns the step that fills the cache before an exchange, if it has one.
+func priming(x *check.Exchange) [][]engine.Request {
+	if x.Primed > 0 {
+		return [][]engine.Request{{x.Primer()}}
+	}
+	return nil
+}
+
 // addSteps lists the requests up to the one that showed the fault, and any that was sent with it.
 func (a *attempt) addSteps(recipe *triage.Recipe, shown int) {
 	all := a.cell.Seen.Exchanges
 	for i := 0; i <= shown; i++ {
-		if all[i].Primed > 0 {
-			recipe.Steps = append(recipe.Steps, []engine.Request{all[i].Primer()})
-		}
+		recipe.Steps = append(recipe.Steps, priming(all[i])...)
 		step, first := []engine.Request{all[i].Request}, i
 		for ; together(all[first]) && i+1 < len(all) && all[i+1].Name == all[first].Name && len(step) < a.launch.Settings.Slots; i++ {
 			step = append(step, all[i+1].Request)
@@ -104,10 +110,7 @@ func towardsDrift(recipe *triage.Recipe, c *evidence.Cell) {
 	at := check.FirstFar(ours, theirs)
 	first := sc.Request
 	first.Generate = 1
-	recipe.Steps, recipe.Shown, recipe.Odds, recipe.Ours = [][]engine.Request{{first}}, 0, theirs[at].Top, ours[at].Top
-	if x := c.Scripted(); x.Primed > 0 {
-		recipe.Steps = slices.Insert(recipe.Steps, 0, []engine.Request{x.Primer()})
-	}
+	recipe.Steps, recipe.Shown, recipe.Odds, recipe.Ours = append(priming(c.Scripted()), []engine.Request{first}), 0, theirs[at].Top, ours[at].Top
 	for place := 1; place <= at; place++ {
 		tokens := slices.Concat(first.Tokens, sc.Answer, slices.Concat(sc.Batches...))[:len(first.Tokens)+sc.TokenAt(place)-1]
 		recipe.Steps = append(recipe.Steps, []engine.Request{{Tokens: tokens, Generate: 1, Cache: true, Odds: true}})
@@ -119,9 +122,6 @@ func towardsSpeed(recipe *triage.Recipe, c *evidence.Cell) {
 	i := slices.IndexFunc(c.Exchanges, func(x *check.Exchange) bool { return strings.HasPrefix(x.Name, "timed") })
 	for range 2 * min(1, i+1) {
 		x := c.Exchanges[i]
-		if x.Primed > 0 {
-			recipe.Steps = append(recipe.Steps, []engine.Request{x.Primer()})
-		}
-		recipe.Steps = append(recipe.Steps, []engine.Request{x.Request})
+		recipe.Steps = slices.Concat(recipe.Steps, priming(x), [][]engine.Request{{x.Request}})
 	}
 }

@@ -110,16 +110,22 @@ func (s *subject) length() int {
 	return max(s.finding.Length, s.request().Length)
 }
 
-// specimen describes the subject, by the stand-in if its request is a sweep.
+// running returns the cell that makes the subject's request: c itself, or for a sweep one on its stand-in.
+func (s *subject) running(c *target.Cell) (*target.Cell, error) {
+	if s.finding.Request != evidence.SweepRequest {
+		return c, nil
+	}
+	standIn, _, err := s.StandIn(c.Model)
+	if err != nil || standIn == nil {
+		return c, err
+	}
+	return c.On(standIn, c.Reach()), nil
+}
+
 func (s *subject) specimen() (*triage.Specimen, error) {
-	c := s.origin
-	if s.finding.Request == evidence.SweepRequest {
-		standIn, _, err := s.StandIn(c.Model)
-		if err != nil {
-			return nil, err
-		} else if standIn != nil {
-			c = c.On(standIn, c.Reach())
-		}
+	c, err := s.running(s.origin)
+	if err != nil {
+		return nil, err
 	}
 	return &triage.Specimen{Subject: s, Setup: s.setup(c)}, nil
 }

@@ -53,7 +53,7 @@ func (s *subject) Batches(ctx context.Context, t triage.Trial) (failing, passing
 func (a *attempt) towardsStop(recipe *triage.Recipe, f results.Finding) {
 	script, stops := workload.SweepScript(a.on, 0), a.cell.Seen.Sweep.Rounds[0].Stops
 	at := slices.IndexFunc(stops, func(s *evidence.Stop) bool {
-		return s.Length == f.Length && (s.NaN || len(s.Odds) == 0 || s.Known != 0 && s.Odds[0].Token != s.Known ||
+		return s.Length == f.Length && (s.NaN || len(s.Odds) == 0 || s.Misses() ||
 			f.Verdict == results.Drift && s.Drift != nil && *s.Drift == farthestAt(stops, f.Length))
 	})
 	if at < 0 {

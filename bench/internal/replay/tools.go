@@ -24,14 +24,11 @@ func (s *subject) launchFor(ctx context.Context, t triage.Trial) (instance.Launc
 	if err != nil {
 		return instance.Launch{}, err
 	}
-	if s.finding.Request == evidence.SweepRequest {
-		standIn, _, err := s.StandIn(a.cell.Model)
-		if standIn == nil {
-			return a.launch, err
-		}
-		a.launchOn(a.cell.On(standIn, a.cell.Reach()))
+	on, err := s.running(a.cell)
+	if on != a.cell {
+		a.launchOn(on)
 	}
-	return a.launch, nil
+	return a.launch, err
 }
 
 // Present adds to a recipe its prompts as text, and a stock command if one shows the fault.

@@ -75,12 +75,7 @@ func (w extra) turns(ctx context.Context) error {
 		return err
 	}
 	if wants(w.cell, matrix.LaterTurn) {
-		cue, err := w.Model.Book.Recue(ctx, w, first, 2*gen, batchLengths[0])
-		if err != nil {
-			return err
-		}
-		later := recital.Prompt{Tokens: slices.Concat(first.Tokens, first.Answer[:gen], cue), Answer: first.Answer[2*gen:]}
-		if err := w.recite(ctx, matrix.LaterTurn, later, gen, true); err != nil {
+		if err := w.reciteLater(ctx, matrix.LaterTurn, first, gen); err != nil {
 			return err
 		}
 	}
@@ -88,6 +83,16 @@ func (w extra) turns(ctx context.Context) error {
 		return nil
 	}
 	return w.recite(ctx, matrix.Repeat, first, gen, true)
+}
+
+// reciteLater follows the first gen tokens of a recital's answer, on the warm cache, with a cue that skips as many more.
+func (w extra) reciteLater(ctx context.Context, name string, first recital.Prompt, gen int) error {
+	cue, err := w.Model.Book.Recue(ctx, w, first, 2*gen, batchLengths[0])
+	if err != nil {
+		return err
+	}
+	later := recital.Prompt{Tokens: slices.Concat(first.Tokens, first.Answer[:gen], cue), Answer: first.Answer[2*gen:]}
+	return w.recite(ctx, name, later, max(1, gen), true)
 }
 
 func (w extra) long(ctx context.Context) error {

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"regexp"
-	"slices"
 
 	"github.com/llamaqual/llamaqual/bench/internal/check"
 	"github.com/llamaqual/llamaqual/bench/internal/instance"
@@ -104,12 +103,7 @@ func (w extra) comeBack(ctx context.Context, name string, seed int, before, afte
 			return err
 		}
 	}
-	cue, err := w.Model.Book.Recue(ctx, w, first, 2*gen, batchLengths[0])
-	if err != nil {
-		return err
-	}
-	later := recital.Prompt{Tokens: slices.Concat(first.Tokens, first.Answer[:gen], cue), Answer: first.Answer[2*gen:]}
-	if err := w.recite(ctx, name, later, max(1, gen), true); err != nil {
+	if err := w.reciteLater(ctx, name, first, gen); err != nil {
 		return err
 	}
 	if e := w.cell.Seen; e.Exchanges[len(e.Exchanges)-1].Reply.Read > len(first.Tokens) {
