@@ -87,17 +87,23 @@ func mountFiles(args []string) (mounts, inside []string) {
 		if i > 0 && args[i-1] == slotFolder {
 			mounts, inside[i] = append(mounts, "--volume", arg+":"+dir), dir
 		} else if filepath.IsAbs(arg) && isFile(arg) {
-			parts := []string{arg}
-			if model, err := gguf.Open(arg); err == nil {
-				parts = model.Files
-			}
-			for _, part := range parts {
+			for _, part := range partsOf(arg) {
 				mounts = append(mounts, "--volume", part+":"+dir+filepath.Base(part)+":ro")
 			}
 			inside[i] = dir + filepath.Base(arg)
 		}
 	}
 	return mounts, inside
+}
+
+// partsOf returns a file, with the other parts if it is a split model. Only one that is named as a part has its header read.
+func partsOf(path string) []string {
+	if partNumber.MatchString(path) {
+		if model, err := gguf.Open(path); err == nil {
+			return model.Files
+		}
+	}
+	return []string{path}
 }
 
 // gpuFlags pass in those of the machine's GPUs that the image's backend can use.

@@ -9,6 +9,9 @@ import (
 
 // speculate returns the flags for the settings' speculation. The error is a *Failure if the build does not offer it.
 func (e *Engine) speculate(s Settings) (args []string, err error) {
+	if s.Speculation == "" {
+		return nil, nil
+	}
 	offered := e.flags.choices("--spec-type")
 	// A short name stands for the plainest of the build's types that have it.
 	i := slices.IndexFunc(offered, func(kind string) bool { return kind == s.Speculation || kind == s.Speculation+"-simple" })
@@ -16,8 +19,6 @@ func (e *Engine) speculate(s Settings) (args []string, err error) {
 		i = slices.IndexFunc(offered, func(kind string) bool { return slices.Contains(strings.Split(kind, "-"), s.Speculation) })
 	}
 	switch {
-	case s.Speculation == "":
-		return nil, nil
 	case i >= 0:
 		args = []string{"--spec-type", offered[i]}
 	case s.Draft == "":

@@ -35,10 +35,10 @@ type attempt struct {
 func (s *subject) Try(ctx context.Context, t triage.Trial) (triage.Outcome, error) {
 	a, f, err := s.judged(ctx, t)
 	switch {
-	case err != nil || f.Verdict == results.Error:
+	case err != nil || f.Verdict == results.Error || f.Verdict == results.Pass && !t.Command:
 		return triage.Outcome{Finding: f}, err
 	case f.Verdict == results.Pass:
-		return triage.Outcome{Finding: f, Recipe: a.command(f)}, nil
+		return triage.Outcome{Finding: f, Recipe: a.command()}, nil
 	}
 	return a.explain(f), nil
 }

@@ -35,18 +35,20 @@ func (a *attempt) race(ctx context.Context) (results.Finding, error) {
 }
 
 // baseline returns a new cell for the origin's counterpart in the baseline build, or nil if the baseline is a stored run.
-func (a *attempt) baseline() (*target.Cell, error) {
-	for _, c := range a.Set.Cells {
-		if c.Build.Build != a.Set.Matrix.Baseline || c.Spec.Key() != a.origin.Spec.Key() {
-			continue
-		}
-		then, err := evidence.Read(a.run.Dir, c.ID())
-		if err != nil {
+func (s *subject) baseline() (_ *target.Cell, err error) {
+	i := slices.IndexFunc(s.Set.Cells, func(c *target.Cell) bool {
+		return c.Build.Build == s.Set.Matrix.Baseline && c.Spec.Key() == s.origin.Spec.Key()
+	})
+	if i < 0 {
+		return nil, nil
+	}
+	c := s.Set.Cells[i]
+	if s.baselineSeen == nil {
+		if s.baselineSeen, err = evidence.Read(s.run.Dir, c.ID()); err != nil {
 			return nil, err
 		}
-		fresh := a.Set.NewCell(c.Spec, c.Build, c.Model)
-		fresh.Seen.Record.Engine = then.Record.Engine
-		return fresh, nil
 	}
-	return nil, nil
+	fresh := s.Set.NewCell(c.Spec, c.Build, c.Model)
+	fresh.Seen.Record.Engine = s.baselineSeen.Record.Engine
+	return fresh, nil
 }

@@ -19,8 +19,8 @@ import (
 
 // explain returns a failed attempt with what it takes to repeat it by hand.
 func (a *attempt) explain(f results.Finding) triage.Outcome {
-	o, c := triage.Outcome{Finding: f, Recipe: a.command(f)}, a.cell.Seen
-	if a.on != nil {
+	o, c := triage.Outcome{Finding: f, Recipe: a.command()}, a.cell.Seen
+	if o.Recipe.Log = a.log(f); a.on != nil {
 		a.towardsStop(&o.Recipe, f)
 	}
 	if f.Verdict == results.Slower {
@@ -59,10 +59,10 @@ func (a *attempt) explain(f results.Finding) triage.Outcome {
 	return o
 }
 
-func (a *attempt) command(f results.Finding) triage.Recipe {
+func (a *attempt) command() triage.Recipe {
 	b := a.launch.Build
 	recipe := triage.Recipe{Wrapper: engine.RedactArgs(b.Wrapper), Server: b.Server, Subcommand: b.Subcommand(), Model: a.launch.Model.GGUF.Files[0], MMProj: a.launch.Settings.MMProj,
-		Env: preflight.Environment(b), Driver: a.drivers[a.origin.Build], Timeout: a.Set.Matrix.Timeout, Log: f.LogTail, Args: []string{"--version"}}
+		Env: preflight.Environment(b), Driver: a.drivers[a.origin.Build], Timeout: a.Set.Matrix.Timeout, Args: []string{"--version"}}
 	if b.Engine != nil {
 		if a.launch.Settings.Builtin {
 			maps.DeleteFunc(recipe.Env, func(name, _ string) bool { return slices.Contains(b.Engine.ModelArgs(), name) })
@@ -73,12 +73,17 @@ func (a *attempt) command(f results.Finding) triage.Recipe {
 	if a.server != nil {
 		recipe.Body = a.server.Body
 	}
+	return recipe
+}
+
+// log returns the engine's whole log, or else the end of it that the finding has.
+func (a *attempt) log(f results.Finding) string {
 	if ran := cmp.Or(a.on, a.cell).Seen.Record.Engine; ran != nil {
 		if log, err := os.ReadFile(filepath.Join(a.record.Dir, ran.Log)); err == nil {
-			recipe.Log = string(log)
+			return string(log)
 		}
 	}
-	return recipe
+	return f.LogTail
 }
 
 // priming returns the step that fills the cache before an exchange, if it has one.

@@ -51,6 +51,8 @@ type subject struct {
 	finding results.Finding
 	// failing is the index of the request among the origin's, or -1 if the run did not store one.
 	failing int
+	// baselineSeen is the stored evidence of the baseline's cell, once a race has needed it.
+	baselineSeen *evidence.Cell
 }
 
 func (r *runner) subject(ctx context.Context, id string, f results.Finding) (*subject, error) {

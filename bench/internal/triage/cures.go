@@ -94,21 +94,22 @@ func (q curer) giveUp(cure string, without answer) {
 
 // holdsOnExhibit withdraws a cure that fails at the shortest length. Another -ub may only have moved the lengths that fail.
 func (q curer) holdsOnExhibit(ctx context.Context, cure Trial) bool {
-	if q.Shown.trial.Length == 0 {
-		return true
-	}
-	o := q.try(ctx, q.Shown.trial.with(cure))
+	return q.Shown.trial.Length == 0 || !q.refutes(q.try(ctx, q.Shown.trial.with(cure)), cure)
+}
+
+// refutes withdraws a cure if the exhibit failed with it.
+func (q curer) refutes(o Outcome, cure Trial) bool {
 	if o.failed() {
 		q.Fault.Cures = slices.DeleteFunc(q.Fault.Cures, func(name string) bool { return name == cure.Change.Name })
 		q.record(results.Experiment{Kind: "toggle", Name: cure.Change.Name, Verdict: o.Finding.Verdict, Detail: o.Finding.Detail, Tries: 1})
 		q.note("%s clears the run's request, but not one of %d tokens", cure.Change.Name, q.Shown.trial.Length)
 	}
-	return !o.failed()
+	return o.failed()
 }
 
 // recheckCure looks for another if the first does not hold at the length that has been found since.
 func (q curer) recheckCure(ctx context.Context) {
-	if cure, found := q.firstCure(); found && !q.holdsOnExhibit(ctx, cure) {
+	if cure, found := q.firstCure(); found && q.Shown.trial.Length > 0 && q.refutes(q.cureExhibit(ctx, cure), cure) {
 		q.tryLikely(ctx)
 	}
 }
@@ -152,14 +153,23 @@ func toggleOf(f *results.Fault, name string) *results.Experiment {
 	return &f.Experiments[slices.IndexFunc(f.Experiments, func(e results.Experiment) bool { return e.Kind == "toggle" && e.Name == name })]
 }
 
-// presentCure makes sure that the first cure holds for the very request that is written up.
+// presentCure makes sure that the first cure holds for the very request that is written up, unless that has been seen.
 func (q curer) presentCure(ctx context.Context) {
-	if cure, found := q.firstCure(); found {
+	if cure, found := q.firstCure(); found && q.Shown.Cure != cure.Change.Name {
 		q.say("trying the bundle's request with %s", cure.Change.Name)
-		if o := q.tryOn(ctx, q.shownOn, q.Shown.trial.with(cure)); o.passed() {
-			q.Shown.Cure, q.Shown.Cured = cure.Change.Name, o.Recipe
-		}
+		q.cureExhibit(ctx, cure)
 	}
+}
+
+// cureExhibit tries the exhibit with a cure, and adds that to it if it passes.
+func (q curer) cureExhibit(ctx context.Context, cure Trial) Outcome {
+	t := q.Shown.trial.with(cure)
+	t.Command = true
+	o := q.tryOn(ctx, q.shownOn, t)
+	if o.passed() {
+		q.Shown.Cure, q.Shown.Cured = cure.Change.Name, o.Recipe
+	}
+	return o
 }
 
 // firstCure returns the trial of the first toggle that cured.

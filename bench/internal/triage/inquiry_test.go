@@ -75,6 +75,19 @@ func TestAToggleThatOnlyMovesTheFailingLengthsIsNoCure(t *testing.T) {
 	}
 }
 
+func TestTheExhibitIsTriedOnceWithItsCure(t *testing.T) {
+	tries := 0
+	q := newInquiry(func(t Trial) bool {
+		if t.Length > 0 && !caseE(Trial{Change: t.Change}) {
+			tries++
+		}
+		return caseE(t)
+	})
+	if err := q.Run(t.Context()); err != nil || tries != 1 || q.Shown.Cure != "GGML_CUDA_DISABLE_FUSION=1" {
+		t.Errorf("%v, after %d tries: %+v", err, tries, q.Shown)
+	}
+}
+
 func TestAWitnessDoesNotStandForAFaultThatHasGone(t *testing.T) {
 	q := newInquiry(func(Trial) bool { return false })
 	q.Witness = func(context.Context) (*Specimen, error) { return &Specimen{model(caseE), twoGPUs}, nil }

@@ -79,6 +79,8 @@ type Trial struct {
 	Numbers bool
 	// Alike makes a failure of another kind than the subject's tell nothing, as when an old release does not start.
 	Alike bool
+	// Command asks for the recipe's command even if the trial passes.
+	Command bool
 }
 
 // with returns the trial's request under another's change.
@@ -101,7 +103,7 @@ type Outcome struct {
 	Finding results.Finding
 	// Onset is the position at which a recital went wrong, or 0.
 	Onset int
-	// Recipe has only the command, unless the trial failed.
+	// Recipe is empty unless the trial failed, or asked for the command.
 	Recipe Recipe
 }
 
