@@ -2,6 +2,7 @@ package reference
 
 import (
 	"context"
+	"math"
 	"slices"
 
 	"github.com/llamaqual/llamaqual/bench/internal/evidence"
@@ -16,6 +17,11 @@ import (
 // Sweep runs the sweep for cells that share their settings, in turns with the reference, until the judge wants no further round.
 // b is the build as it is to run. It returns the cell that stood in, or nil if there was none.
 func (r *Reference) Sweep(ctx context.Context, b *target.Build, cells []*target.Cell) (on *target.Cell, err error) {
+	return r.SweepTo(ctx, b, cells, math.MaxInt)
+}
+
+// SweepTo is Sweep with no prompt longer than reach.
+func (r *Reference) SweepTo(ctx context.Context, b *target.Build, cells []*target.Cell, reach int) (on *target.Cell, err error) {
 	longest := slices.MaxFunc(cells, func(a, b *target.Cell) int { return a.Reach() - b.Reach() })
 	standIn, why, err := r.live.StandIn(longest.Model)
 	if err != nil {
@@ -23,7 +29,7 @@ func (r *Reference) Sweep(ctx context.Context, b *target.Build, cells []*target.
 	}
 	whole := &evidence.Sweep{Omitted: why}
 	if standIn != nil {
-		on = longest.On(standIn, longest.Reach())
+		on = longest.On(standIn, min(reach, longest.Reach()))
 		if whole.Key, whole.Model = cache.Key(sweep.Edition, standIn.Hash), standIn.Builtin; standIn.Builtin == "" {
 			whole.Layers, whole.Lacks = standIn.GGUF.Layers, longest.Model.TypesBeyond(standIn)
 		}
@@ -36,7 +42,7 @@ func (r *Reference) Sweep(ctx context.Context, b *target.Build, cells []*target.
 		}
 		more = false
 		for _, c := range cells {
-			c.Seen.Sweep = whole.Within(c.Reach())
+			c.Seen.Sweep = whole.Within(min(reach, c.Reach()))
 			more = more || judge.WantsRound(c.Seen, c.Rules)
 		}
 	}

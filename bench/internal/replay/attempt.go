@@ -68,14 +68,13 @@ func (a *attempt) reference() *reference.Reference {
 }
 
 func (a *attempt) gather(ctx context.Context) error {
-	r := a.reference()
 	if a.finding.Request == evidence.SweepRequest && a.cell.NoGPU == "" {
-		return a.sweep(ctx, r)
+		return a.sweep(ctx, a.cell.Reach())
 	}
 	if err := a.perform(ctx, a.send); err != nil {
 		return err
 	}
-	return r.Consult(ctx, []*target.Cell{a.cell})
+	return a.reference().Consult(ctx, []*target.Cell{a.cell})
 }
 
 // Time measures the cell's speeds on a variant, after a warm-up.

@@ -6,7 +6,6 @@ import (
 
 	"github.com/llamaqual/llamaqual/bench/internal/evidence"
 	"github.com/llamaqual/llamaqual/bench/internal/judge"
-	"github.com/llamaqual/llamaqual/bench/internal/reference"
 	"github.com/llamaqual/llamaqual/bench/internal/sweep"
 	"github.com/llamaqual/llamaqual/bench/internal/target"
 	"github.com/llamaqual/llamaqual/bench/internal/triage"
@@ -16,8 +15,8 @@ import (
 )
 
 // sweep makes a trial of a fault that a sweep found.
-func (a *attempt) sweep(ctx context.Context, r *reference.Reference) (err error) {
-	if a.on, err = r.Sweep(ctx, a.launch.Build, []*target.Cell{a.cell}); a.on != nil {
+func (a *attempt) sweep(ctx context.Context, reach int) (err error) {
+	if a.on, err = a.reference().SweepTo(ctx, a.launch.Build, []*target.Cell{a.cell}, reach); a.on != nil {
 		a.launchOn(a.on)
 	}
 	return err
@@ -41,8 +40,7 @@ func (s *subject) Batches(ctx context.Context, t triage.Trial) (failing, passing
 		c.Model = new(*c.Model)
 		c.Model.StandIn = c.Model
 	}
-	c.Seen.Record.Depth, c.Seen.Record.Prompt = 0, min(c.Length(), max(batchReach, c.Settings().Number("ubatch")+1))
-	if err := a.sweep(ctx, a.reference()); err != nil {
+	if err := a.sweep(ctx, c.ReachAt(max(batchReach, c.Settings().Number("ubatch")+1))); err != nil {
 		return nil, nil, err
 	}
 	failing, passing = judge.Batches(c.Seen, c.Rules)

@@ -12,7 +12,12 @@ import (
 )
 
 // Reach returns the longest prompt of a sweep that concerns the cell.
-func (c *Cell) Reach() int { return min(max(c.Length()+c.Spec.Gen, sweep.LeastReach), c.Room()-2) }
+func (c *Cell) Reach() int { return c.ReachAt(c.Length()) }
+
+// ReachAt returns the reach that the cell would have with a prompt of that length.
+func (c *Cell) ReachAt(length int) int {
+	return min(max(length+c.Spec.Gen, sweep.LeastReach), c.Room()-2)
+}
 
 // NewStandIn returns a model that is swept in the place of this one.
 func (m *Model) NewStandIn(file *gguf.Model, builtin string) (*Model, error) {
