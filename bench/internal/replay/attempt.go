@@ -3,7 +3,6 @@ package replay
 import (
 	"cmp"
 	"context"
-	"maps"
 	"slices"
 	"strconv"
 
@@ -36,10 +35,10 @@ type attempt struct {
 func (s *subject) Try(ctx context.Context, t triage.Trial) (triage.Outcome, error) {
 	a, f, err := s.judged(ctx, t)
 	switch {
-	case err != nil || f.Verdict == results.Error:
+	case err != nil || f.Verdict == results.Error || f.Verdict == results.Pass && !t.Command:
 		return triage.Outcome{Finding: f}, err
 	case f.Verdict == results.Pass:
-		return triage.Outcome{Finding: f, Recipe: a.command(f)}, nil
+		return triage.Outcome{Finding: f, Recipe: a.command()}, nil
 	}
 	return a.explain(f), nil
 }
@@ -69,14 +68,13 @@ func (a *attempt) reference() *reference.Reference {
 }
 
 func (a *attempt) gather(ctx context.Context) error {
-	r := a.reference()
 	if a.finding.Request == evidence.SweepRequest && a.cell.NoGPU == "" {
-		return a.sweep(ctx, r)
+		return a.sweep(ctx, a.cell.Reach())
 	}
 	if err := a.perform(ctx, a.send); err != nil {
 		return err
 	}
-	return r.Consult(ctx, []*target.Cell{a.cell})
+	return a.reference().Consult(ctx, []*target.Cell{a.cell})
 }
 
 // Time measures the cell's speeds on a variant, after a warm-up.
@@ -101,9 +99,9 @@ func (s *subject) attempt(ctx context.Context, t triage.Trial) (a *attempt, err 
 		}
 	}
 	changed := *spec.Build
-	changed.Options = overlaid(changed.Options, t.Change.Options)
+	changed.Options = triage.Overlaid(changed.Options, t.Change.Options)
 	if spec.Build = &changed; t.NGL != nil {
-		spec.Settings = overlaid(spec.Settings, map[string]string{"ngl": strconv.Itoa(*t.NGL)})
+		spec.Settings = triage.Overlaid(spec.Settings, map[string]string{"ngl": strconv.Itoa(*t.NGL)})
 	}
 	c := s.Set.NewCell(spec, b, s.origin.Model)
 	if err == nil && t.Server != "" {
@@ -117,13 +115,6 @@ func (s *subject) attempt(ctx context.Context, t triage.Trial) (a *attempt, err 
 	a = &attempt{subject: s, trial: t, cell: c}
 	a.launch = instance.Launch{Build: vary(b, t), Model: c.Model, Settings: a.size(), Purpose: evidence.Measuring}
 	return a, nil
-}
-
-func overlaid(base, over map[string]string) map[string]string {
-	all := map[string]string{}
-	maps.Copy(all, base)
-	maps.Copy(all, over)
-	return all
 }
 
 // outsider returns another program as a build that is set up like b.
@@ -140,7 +131,7 @@ func (s *subject) outsider(ctx context.Context, b *target.Build, server string) 
 
 func vary(b *target.Build, t triage.Trial) *target.Build {
 	how := b.Build.Build
-	how.Env, how.Args, how.Unset = overlaid(how.Env, t.Change.Env), slices.Concat(how.Args, t.Change.Args), t.Unset
+	how.Env, how.Args, how.Unset = triage.Overlaid(how.Env, t.Change.Env), slices.Concat(how.Args, t.Change.Args), t.Unset
 	return b.Varied(how)
 }
 

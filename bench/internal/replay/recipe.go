@@ -19,8 +19,8 @@ import (
 
 // explain returns a failed attempt with what it takes to repeat it by hand.
 func (a *attempt) explain(f results.Finding) triage.Outcome {
-	o, c := triage.Outcome{Finding: f, Recipe: a.command(f)}, a.cell.Seen
-	if a.on != nil {
+	o, c := triage.Outcome{Finding: f, Recipe: a.command()}, a.cell.Seen
+	if o.Recipe.Log = a.log(f); a.on != nil {
 		a.towardsStop(&o.Recipe, f)
 	}
 	if f.Verdict == results.Slower {
@@ -59,10 +59,10 @@ func (a *attempt) explain(f results.Finding) triage.Outcome {
 	return o
 }
 
-func (a *attempt) command(f results.Finding) triage.Recipe {
+func (a *attempt) command() triage.Recipe {
 	b := a.launch.Build
 	recipe := triage.Recipe{Wrapper: engine.RedactArgs(b.Wrapper), Server: b.Server, Subcommand: b.Subcommand(), Model: a.launch.Model.GGUF.Files[0], MMProj: a.launch.Settings.MMProj,
-		Env: preflight.Environment(b), Driver: a.drivers[a.origin.Build], Timeout: a.Set.Matrix.Timeout, Log: f.LogTail, Args: []string{"--version"}}
+		Env: preflight.Environment(b), Driver: a.drivers[a.origin.Build], Timeout: a.Set.Matrix.Timeout, Args: []string{"--version"}}
 	if b.Engine != nil {
 		if a.launch.Settings.Builtin {
 			maps.DeleteFunc(recipe.Env, func(name, _ string) bool { return slices.Contains(b.Engine.ModelArgs(), name) })
@@ -73,21 +73,32 @@ func (a *attempt) command(f results.Finding) triage.Recipe {
 	if a.server != nil {
 		recipe.Body = a.server.Body
 	}
+	return recipe
+}
+
+// log returns the engine's whole log, or else the end of it that the finding has.
+func (a *attempt) log(f results.Finding) string {
 	if ran := cmp.Or(a.on, a.cell).Seen.Record.Engine; ran != nil {
 		if log, err := os.ReadFile(filepath.Join(a.record.Dir, ran.Log)); err == nil {
-			recipe.Log = string(log)
+			return string(log)
 		}
 	}
-	return recipe
+	return f.LogTail
+}
+
+// priming returns the step that fills the cache before an exchange, if it has one.
+func priming(x *check.Exchange) [][]engine.Request {
+	if x.Primed > 0 {
+		return [][]engine.Request{{x.Primer()}}
+	}
+	return nil
 }
 
 // addSteps lists the requests up to the one that showed the fault, and any that was sent with it.
 func (a *attempt) addSteps(recipe *triage.Recipe, shown int) {
 	all := a.cell.Seen.Exchanges
 	for i := 0; i <= shown; i++ {
-		if all[i].Primed > 0 {
-			recipe.Steps = append(recipe.Steps, []engine.Request{all[i].Primer()})
-		}
+		recipe.Steps = append(recipe.Steps, priming(all[i])...)
 		step, first := []engine.Request{all[i].Request}, i
 		for ; together(all[first]) && i+1 < len(all) && all[i+1].Name == all[first].Name && len(step) < a.launch.Settings.Slots; i++ {
 			step = append(step, all[i+1].Request)
@@ -104,10 +115,7 @@ func towardsDrift(recipe *triage.Recipe, c *evidence.Cell) {
 	at := check.FirstFar(ours, theirs)
 	first := sc.Request
 	first.Generate = 1
-	recipe.Steps, recipe.Shown, recipe.Odds, recipe.Ours = [][]engine.Request{{first}}, 0, theirs[at].Top, ours[at].Top
-	if x := c.Scripted(); x.Primed > 0 {
-		recipe.Steps = slices.Insert(recipe.Steps, 0, []engine.Request{x.Primer()})
-	}
+	recipe.Steps, recipe.Shown, recipe.Odds, recipe.Ours = append(priming(c.Scripted()), []engine.Request{first}), 0, theirs[at].Top, ours[at].Top
 	for place := 1; place <= at; place++ {
 		tokens := slices.Concat(first.Tokens, sc.Answer, slices.Concat(sc.Batches...))[:len(first.Tokens)+sc.TokenAt(place)-1]
 		recipe.Steps = append(recipe.Steps, []engine.Request{{Tokens: tokens, Generate: 1, Cache: true, Odds: true}})
@@ -119,9 +127,6 @@ func towardsSpeed(recipe *triage.Recipe, c *evidence.Cell) {
 	i := slices.IndexFunc(c.Exchanges, func(x *check.Exchange) bool { return strings.HasPrefix(x.Name, "timed") })
 	for range 2 * min(1, i+1) {
 		x := c.Exchanges[i]
-		if x.Primed > 0 {
-			recipe.Steps = append(recipe.Steps, []engine.Request{x.Primer()})
-		}
-		recipe.Steps = append(recipe.Steps, []engine.Request{x.Request})
+		recipe.Steps = slices.Concat(recipe.Steps, priming(x), [][]engine.Request{{x.Request}})
 	}
 }

@@ -56,48 +56,62 @@ func (q curer) tryToggles(ctx context.Context, trials []Trial) {
 		if a, _ := q.experiment(ctx, "toggle", t.Change.Name, t, q.sure(confirmations)); a != passes || !q.holdsOnExhibit(ctx, t) {
 			continue
 		}
-		if q.stillFails(ctx) {
+		if without := q.tryUnchanged(ctx); without == fails {
 			q.say("it is cured by %s", t.Change.Name)
 		} else if q.err == nil {
-			q.Fault.Cures, q.ended = q.Fault.Cures[:len(q.Fault.Cures)-1], true
-			e := toggleOf(q.Fault, t.Change.Name)
-			e.Verdict, e.Detail = results.Error, "it passed, but then so did the request without it"
-			q.note("the fault ceased to show while %s was being tried, so the experiments ended there", e.Name)
+			q.giveUp(t.Change.Name, without)
 			return
 		}
 	}
 }
 
+// tryUnchanged learns whether the request still fails by itself, without which a toggle's pass means nothing.
+func (q curer) tryUnchanged(ctx context.Context) answer {
+	a := unknown
+	for i := 0; i < q.needed+confirmations && q.err == nil; i++ {
+		if o := q.try(ctx, Trial{}); o.failed() {
+			return fails
+		} else if o.passed() {
+			a = passes
+			q.missed()
+		}
+	}
+	return a
+}
+
+// giveUp withdraws the latest cure and ends the experiments, as the request was not seen to fail without it.
+func (q curer) giveUp(cure string, without answer) {
+	q.Fault.Cures, q.ended = q.Fault.Cures[:len(q.Fault.Cures)-1], true
+	e := toggleOf(q.Fault, cure)
+	if e.Verdict = results.Error; without == passes {
+		e.Detail = "it passed, but then so did the request without it"
+		q.note("the fault ceased to show while %s was being tried, so the experiments ended there", cure)
+	} else {
+		e.Detail = "it passed, but then the request without it could not be judged"
+		q.note("the request could not be judged again after %s was tried, so the experiments ended there", cure)
+	}
+}
+
 // holdsOnExhibit withdraws a cure that fails at the shortest length. Another -ub may only have moved the lengths that fail.
 func (q curer) holdsOnExhibit(ctx context.Context, cure Trial) bool {
-	if q.Shown.trial.Length == 0 {
-		return true
-	}
-	o := q.try(ctx, q.Shown.trial.with(cure))
+	return q.Shown.trial.Length == 0 || !q.refutes(q.try(ctx, q.Shown.trial.with(cure)), cure)
+}
+
+// refutes withdraws a cure if the exhibit failed with it.
+func (q curer) refutes(o Outcome, cure Trial) bool {
 	if o.failed() {
 		q.Fault.Cures = slices.DeleteFunc(q.Fault.Cures, func(name string) bool { return name == cure.Change.Name })
 		q.record(results.Experiment{Kind: "toggle", Name: cure.Change.Name, Verdict: o.Finding.Verdict, Detail: o.Finding.Detail, Tries: 1})
 		q.note("%s clears the run's request, but not one of %d tokens", cure.Change.Name, q.Shown.trial.Length)
 	}
-	return !o.failed()
+	return o.failed()
 }
 
 // recheckCure looks for another if the first does not hold at the length that has been found since.
 func (q curer) recheckCure(ctx context.Context) {
-	if cure, found := q.firstCure(); found && !q.holdsOnExhibit(ctx, cure) {
+	if cure, found := q.firstCure(); found && q.Shown.trial.Length > 0 && q.refutes(q.cureExhibit(ctx, cure), cure) {
 		q.tryLikely(ctx)
 	}
-}
-
-func (q curer) stillFails(ctx context.Context) bool {
-	for i := 0; i < q.needed+confirmations && q.err == nil; i++ {
-		if o := q.try(ctx, Trial{}); o.failed() {
-			return true
-		} else if o.passed() {
-			q.missed()
-		}
-	}
-	return false
 }
 
 // pricingTime is the longest that a timed request may take for a witness's cures to be timed on the cell's own model.
@@ -139,14 +153,23 @@ func toggleOf(f *results.Fault, name string) *results.Experiment {
 	return &f.Experiments[slices.IndexFunc(f.Experiments, func(e results.Experiment) bool { return e.Kind == "toggle" && e.Name == name })]
 }
 
-// presentCure makes sure that the first cure holds for the very request that is written up.
+// presentCure makes sure that the first cure holds for the very request that is written up, unless that has been seen.
 func (q curer) presentCure(ctx context.Context) {
-	if cure, found := q.firstCure(); found {
+	if cure, found := q.firstCure(); found && q.Shown.Cure != cure.Change.Name {
 		q.say("trying the bundle's request with %s", cure.Change.Name)
-		if o := q.tryOn(ctx, q.shownOn, q.Shown.trial.with(cure)); o.passed() {
-			q.Shown.Cure, q.Shown.Cured = cure.Change.Name, o.Recipe
-		}
+		q.cureExhibit(ctx, cure)
 	}
+}
+
+// cureExhibit tries the exhibit with a cure, and adds that to it if it passes.
+func (q curer) cureExhibit(ctx context.Context, cure Trial) Outcome {
+	t := q.Shown.trial.with(cure)
+	t.Command = true
+	o := q.tryOn(ctx, q.shownOn, t)
+	if o.passed() {
+		q.Shown.Cure, q.Shown.Cured = cure.Change.Name, o.Recipe
+	}
+	return o
 }
 
 // firstCure returns the trial of the first toggle that cured.

@@ -3,6 +3,7 @@ package triage
 
 import (
 	"context"
+	"maps"
 	"time"
 
 	"github.com/llamaqual/llamaqual/engine"
@@ -78,6 +79,8 @@ type Trial struct {
 	Numbers bool
 	// Alike makes a failure of another kind than the subject's tell nothing, as when an old release does not start.
 	Alike bool
+	// Command asks for the recipe's command even if the trial passes.
+	Command bool
 }
 
 // with returns the trial's request under another's change.
@@ -86,13 +89,21 @@ func (t Trial) with(change Trial) Trial {
 	return t
 }
 
+// Overlaid returns a new map of options or variables, with those of over in place of base's. Either may be nil.
+func Overlaid(base, over map[string]string) map[string]string {
+	all := map[string]string{}
+	maps.Copy(all, base)
+	maps.Copy(all, over)
+	return all
+}
+
 // An Outcome is how a trial went.
 type Outcome struct {
 	// Finding has the verdict Pass if all was well, and Error if the trial tells nothing.
 	Finding results.Finding
 	// Onset is the position at which a recital went wrong, or 0.
 	Onset int
-	// Recipe has only the command, unless the trial failed.
+	// Recipe is empty unless the trial failed, or asked for the command.
 	Recipe Recipe
 }
 
