@@ -118,6 +118,12 @@ func (l *ledger) condemns(b *target.Build) bool {
 	})
 }
 
+// recited reports whether the cell timed recitals, and nothing was found against it.
+func (l *ledger) recited(c *target.Cell) bool {
+	result := l.results[c]
+	return result.PP != nil && c.Spec.Vectors() == "" && results.Worst(result.Findings).Verdict == results.Pass
+}
+
 func (l *ledger) finish() error {
 	for _, w := range l.set.Matrix.Waivers {
 		if judge.Expired(w, l.set.Began) {

@@ -84,9 +84,6 @@ func (r *run) panels() (panels []*panel) {
 func (r *run) runAll(ctx context.Context, earlier *results.Run) error {
 	r.progress.start(r.set)
 	r.progress.doing("reading the models")
-	var stop func()
-	r.prober, stop = r.prober.MakeAhead(ctx)
-	defer stop()
 	early := earlier == nil && isSelftest(r.set)
 	if err := r.ready(ctx, early); err != nil {
 		return err
@@ -104,12 +101,14 @@ func (r *run) runAll(ctx context.Context, earlier *results.Run) error {
 			return err
 		}
 	}
-	for i, p := range panels {
-		if err := r.runModel(ctx, p); err != nil {
-			return err
-		} else if i+1 == main {
-			r.tellFirstVerdicts(panels[:main])
-		}
+	if err := r.runModels(ctx, r.prober, panels[:main]); err != nil {
+		return err
+	}
+	r.tellFirstVerdicts(panels[:main])
+	prober, stop := r.prober.MakeAhead(ctx)
+	defer stop()
+	if err := r.runModels(ctx, prober, panels[main:]); err != nil {
+		return err
 	}
 	return r.ledger.finish()
 }
@@ -137,11 +136,22 @@ func (r *run) tellFirstVerdicts(settled []*panel) {
 	}
 }
 
+func (r *run) runModels(ctx context.Context, prober preflight.Prober, panels []*panel) error {
+	for _, p := range panels {
+		m := p.cells[0].Model
+		if err := prober.ReadyLate(ctx, m); err != nil {
+			return err
+		} else if err := r.runModel(ctx, p); err != nil {
+			return err
+		} else if err := prober.Share(ctx, m, slices.ContainsFunc(p.cells, r.ledger.recited)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // runModel measures the cells of one model file on every build, and then settles them, when no engine under test is running.
 func (r *run) runModel(ctx context.Context, p *panel) error {
-	if err := r.prober.ReadyLate(ctx, p.cells[0].Model); err != nil {
-		return err
-	}
 	f := &fileRun{panel: p, prober: r.prober, ledger: r.ledger, progress: r.progress, delay: r.options.Delay,
 		reference: reference.New(r.prober, p.cells[0].Model, r.past.Trusted)}
 	if err := r.ledger.saveManifest(); err != nil {

@@ -67,7 +67,28 @@ func (s *Server) Generate(ctx context.Context, r Request) (Reply, error) {
 		return s.chatPlainly(ctx, r)
 	} else if r.Vectors != nil {
 		return s.vectors(ctx, r)
+	} else if r.Stream && r.AtOnce && !s.engine.dialect.streams {
+		return s.completeAtOnce(ctx, r)
 	}
+	return s.complete(ctx, r)
+}
+
+// completeAtOnce streams only a reply that the server refuses, as it then withholds even the text before the invalid bytes.
+func (s *Server) completeAtOnce(ctx context.Context, stream Request) (Reply, error) {
+	whole := stream
+	whole.Stream = false
+	reply, err := s.complete(ctx, whole)
+	if err != nil || reply.Invalid == "" {
+		return reply, err
+	}
+	again, err := s.complete(ctx, stream)
+	if err == nil && again.Invalid == "" {
+		return reply, nil // A fault that comes and goes is still one.
+	}
+	return again, err
+}
+
+func (s *Server) complete(ctx context.Context, r Request) (Reply, error) {
 	path, body := s.Body(r)
 	streamed := r.Stream || s.engine.dialect.streams
 	if streamed {

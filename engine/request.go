@@ -19,6 +19,8 @@ type Request struct {
 	Odds bool `json:"odds,omitempty"`
 	// Stream has the tokens sent as they come, which gives the time to the first.
 	Stream bool `json:"stream,omitempty"`
+	// AtOnce lets a Stream come in one piece where nothing is lost by that but the times of its tokens. Each piece costs the engine time.
+	AtOnce bool `json:"at_once,omitempty"`
 	// Vectors, if not nil, is all that is asked for.
 	Vectors *VectorRequest `json:"vectors,omitempty"`
 	// Tool, if not nil, must be called in reply to Messages.

@@ -12,7 +12,7 @@ import (
 	"github.com/llamaqual/llamaqual/engine/probe"
 )
 
-// A draft returns the bytes of a quant that nothing has tried yet. The first call makes them, and any other waits for that.
+// A draft returns the bytes of a quant. The first call makes them, and any other waits for that.
 type draft func() ([]byte, error)
 
 // maxMakers is about how many quants are slow.
@@ -55,12 +55,14 @@ func (p Prober) MakeAhead(ctx context.Context) (_ Prober, stop func()) {
 
 // newDraft returns nil if there is nothing to make ahead.
 func newDraft(ctx context.Context, m *target.Model) draft {
-	if !m.ToMake || m.Builtin == "" || m.Builtin == probe.Ballast || m.Maker == nil {
+	if !awaited(m) || m.Builtin == "" || m.Builtin == probe.Ballast || m.Maker == nil {
 		return nil
 	}
 	// The run changes the model as it goes, so the work gets a copy.
 	source := &target.Model{ModelFile: new(*m.ModelFile), Maker: m.Maker}
-	if source.TakeHashes() != nil || cache.Has("models", quantName(source)+".gguf") {
+	if source.TakeHashes() != nil {
+		return nil
+	} else if name, err := cacheName(source); err != nil || cache.Has("models", name) {
 		return nil
 	}
 	maker := m.Maker.Build.Build.InBackground()

@@ -2,8 +2,8 @@ package preflight
 
 import (
 	"context"
-	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 
@@ -66,6 +66,8 @@ func (all makers) find(ctx context.Context, m *target.Model) error {
 
 // ReadyModels hashes the model files, after making those that are missing.
 func (p Prober) ReadyModels(ctx context.Context) error {
+	p, stop := p.MakeAhead(ctx)
+	defer stop()
 	for _, m := range append([]*target.Model{p.Set.Probe}, p.Set.Models...) {
 		if err := p.readyModel(ctx, m); err != nil {
 			return err
@@ -143,21 +145,34 @@ func (p Prober) tryNewQuant(ctx context.Context, m *target.Model) (string, error
 	return "", nil
 }
 
-var errMisquantized = errors.New("the file does not recite")
-
-// quantName names a quant in the cache. Only a fork is part of it, since every build, on every night, must get the same file.
-func quantName(m *target.Model) string {
+// sharedName names a quant in the cache. Only a fork is part of it, since every build, on every night, must get the same file.
+func sharedName(m *target.Model) string {
 	name := fmt.Sprintf("%s-%s-%.16s", m.Name, m.Quant, m.Hash)
 	if fork := m.Maker.Fork(); fork != "" {
 		name += "-" + fork
 	}
-	return name
+	return name + ".gguf"
 }
 
-// makeQuant returns the cached file of a quant. A built-in model that its own maker cannot recite from is kept for that maker alone.
+// cacheName returns where a model's quant is, or is to be made. That of a built-in model is its maker's alone until it has been seen to recite.
+func cacheName(m *target.Model) (string, error) {
+	shared := sharedName(m)
+	if m.Builtin == "" || judge.Mute(m.ModelFile) || cache.Has("models", shared) {
+		return shared, nil
+	}
+	maker, err := target.HashParts(m.Maker.Files())
+	return fmt.Sprintf("%s-by-%.8s.gguf", strings.TrimSuffix(shared, ".gguf"), maker), err
+}
+
+// makeQuant returns the cached file of a quant.
 func (p Prober) makeQuant(ctx context.Context, m *target.Model) (string, error) {
-	name := quantName(m)
-	create := func(path string) error {
+	name, err := cacheName(m)
+	if err != nil {
+		return "", err
+	} else if shared := sharedName(m); name != shared {
+		m.ToShare = shared
+	}
+	return cache.File("models", name, func(path string) error {
 		p.Host.Say("making %s", m)
 		err := p.write(ctx, m, path)
 		// The file is named by its source's hash, so it must not be made from another.
@@ -166,34 +181,24 @@ func (p Prober) makeQuant(ctx context.Context, m *target.Model) (string, error) 
 		}
 		m.Unmade = err
 		return err
-	}
-	path, err := cache.File("models", name+".gguf", func(path string) error {
-		if err := create(path); err != nil || m.Builtin == "" || judge.Mute(m.ModelFile) {
-			return err
-		}
-		return p.tryQuant(ctx, m, path)
 	})
-	if !errors.Is(err, errMisquantized) {
-		return path, err
-	}
-	maker, err := target.HashParts(m.Maker.Files())
-	if err != nil {
-		return "", err
-	}
-	return cache.File("models", fmt.Sprintf("%s-by-%.8s.gguf", name, maker), create)
 }
 
-func (p Prober) tryQuant(ctx context.Context, m *target.Model, path string) (err error) {
-	file, c := *m.ModelFile, p.newCell(m.Maker, engine.OnCPU())
-	if file.GGUF, err = gguf.Open(path); err != nil {
-		return errMisquantized
+// Share lets every build have a built-in model's new quant, if it has recited in a cell, or else does so now on its maker's CPU.
+func (p Prober) Share(ctx context.Context, m *target.Model, recited bool) error {
+	if m.ToShare == "" || m.ToMake {
+		return nil
 	}
-	c.Model = &target.Model{ModelFile: &file}
-	if err = c.Model.TakeHashes(); err == nil {
-		err = p.run(ctx, c, nil)
+	if !recited {
+		c := p.newCell(m.Maker, engine.OnCPU())
+		c.Model = m
+		if err := p.run(ctx, c, nil); err != nil || !sound(c) {
+			return err
+		}
 	}
-	if err == nil && !sound(c) {
-		return errMisquantized
+	data, err := os.ReadFile(m.GGUF.Files[0])
+	if err == nil {
+		_, err = cache.File("models", m.ToShare, func(path string) error { return os.WriteFile(path, data, 0o644) })
 	}
 	return err
 }

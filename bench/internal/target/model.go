@@ -26,6 +26,8 @@ type Model struct {
 	// Maker is the build whose llama-quantize makes a missing file; Unmade is why it could not.
 	Maker  *Build
 	Unmade error
+	// ToShare is the name under which the cache is to give the file to every build, once it is known to be sound.
+	ToShare string
 	// Unfit is why a built-in model cannot be had at a quant that is new to it.
 	Unfit string
 	// StandIn is the model that is swept in its place, once one is needed.

@@ -23,7 +23,7 @@ func (a asker) recordMethod() {
 const (
 	// samplingSeconds is what llama-server takes to pick a token, for each one in the vocabulary, on one core of an AMD EPYC.
 	// None of the server's timings tell it apart. BenchmarkVersusDecodeAlone measures it from outside.
-	samplingSeconds = 2.5e-9
+	samplingSeconds = 2.7e-9
 	// telling is the share of a speed from which a difference is worth a footnote.
 	telling = 0.02
 	// cachePadding is the step by which the engine sizes its cache, and the part of it that attention reads.

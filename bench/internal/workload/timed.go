@@ -52,6 +52,8 @@ func (a asker) timedGeneration(ctx context.Context, name string) (*check.Exchang
 		gen = max(gen-steps+1, min(gen, BriefTokens))
 	}
 	x, err := a.recital(ctx, name, p, gen)
+	// Only beside cells of several users are the waits between tokens reported.
+	x.Request.AtOnce = a.cell.Timing() > 0 && !a.cell.Set.Matrix.HasCrowds()
 	// What is not timed need be read only once.
 	if x.Request.Stream, x.Request.Cache, x.Stepped = true, true, stepped; stepped {
 		x.Primed = c.Depth
