@@ -1,4 +1,3 @@
-// Package triage narrows a failed cell down by experiment. It starts no engine itself: a [Subject] makes each trial.
 package triage
 
 import (

@@ -3,7 +3,7 @@
 //
 // Timed requests ask for no log-probabilities, which would cost a fifth of the speed, and nothing is checked, hashed or
 // written while one runs. One during which llamaqual was paused is made again. A depth sweep fills the cache once, going
-// upward, and the end of the filling serves as a pp test's warm-up.
+// upward. The end of the filling serves as a pp test's warm-up, and that test's last prompt as the start of the next filling.
 //
 // Several users start four times as fast as a prompt is read, so that prompts and generation share batches, and the last
 // prompt is a quarter shorter than the first. A speculating cell gets one request on which an n-gram draft must be wrong. A
