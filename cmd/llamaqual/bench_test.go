@@ -57,7 +57,7 @@ func TestBenchSaysWhereTheEngineGivesLlamaBenchAnotherSpeed(t *testing.T) {
 	t.Parallel()
 	const note = "pp256: llama-bench's pp can be far higher on this BLAS build"
 	o := llamaqual(t, 0, "bench", "--build", enginetest.Build(t, "b9222"), "-p", "250,256", "-n", "0", "-fa", "0,1", "-t", "1", "-r", "1", "--out", filepath.Join(t.TempDir(), "run"))
-	if wantText(t, o.stderr, "Note on b9222, "+note); strings.Contains(o.stdout, "Note") {
+	if wantText(t, o.stderr, "Note on b9222, "+note); strings.Contains(o.stdout, "Note") || strings.Count(o.stderr, "Note") != 1 {
 		t.Error(o)
 	}
 }
@@ -100,8 +100,15 @@ func TestGenerationIsTimedInLlamaBenchsContext(t *testing.T) {
 	if c := tg(0, "0", "slow ms=50 until=7 path=gen"); c.TG.Median > 48/0.4 || c.Timing != 1 {
 		t.Errorf("the first positions were not timed: %+v", c.TG)
 	}
-	if c := tg(1, "0", "spam token=300 path=gen request=3"); c.Verdict != results.Corrupt {
-		t.Errorf("a fault in the last timed request alone gave %s", c.Verdict)
+	// The last timed request alone goes wrong, in the second case only once.
+	for _, fault := range []string{"spam token=300 path=gen request=3", "bytes from=34 every=3"} {
+		if c := tg(1, "0", fault); c.Verdict != results.Corrupt {
+			t.Errorf("%s gave %s", fault, c.Verdict)
+		}
+	}
+	// Bytes past the known answer cost the timings, and are no fault.
+	if c := tg(3, "10", "bytes from=54"); c.Verdict != results.Error {
+		t.Errorf("got %+v", c)
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"regexp"
+	"strings"
 	"testing"
 
 	"github.com/llamaqual/llamaqual/engine/cache"
@@ -43,9 +44,9 @@ func TestTheMainKernelsGetAVerdictBeforeOtherQuantsAreWaitedFor(t *testing.T) {
 	for _, name := range []string{"probe", "probe-head128", "probe-moe"} {
 		models += fmt.Sprintf("\n[[model]]\nbuiltin = %q\n", name)
 	}
-	dir := filepath.Join(t.TempDir(), "run")
-	cmd := program(t, "run", "--out", dir, writeFile(t, "plan.toml", quick+faulty(t, "new", "spam token=300 model=head128")+models+"\n[matrix]\nprompt = 66\ngen = 2\n"))
-	cmd.Env = append(cmd.Env, "LLAMAQUAL_CACHE="+t.TempDir())
+	dir, cached := filepath.Join(t.TempDir(), "run"), t.TempDir()
+	cmd := program(t, "run", "--out", dir, writeFile(t, "plan.toml", quick+faulty(t, "new", "spam token=300 model=Q8_0")+models+"\n[matrix]\nprompt = 66\ngen = 2\n"))
+	cmd.Env = append(cmd.Env, "LLAMAQUAL_CACHE="+cached)
 	r := openRun(t, dir, finish(t, cmd))
 	if !regexp.MustCompile(`(?s)making probe-head64 Q8_0.*first verdict on new's main kernels: corrupt \(3 of 4 cells passed\).*making probe-head64 Q5_1.*making probe-head64 Q2_K_S`).MatchString(r.stderr) {
 		t.Error(r.outcome)
@@ -56,6 +57,12 @@ func TestTheMainKernelsGetAVerdictBeforeOtherQuantsAreWaitedFor(t *testing.T) {
 		}
 	}
 	r.want(results.Pass, "", "Q2_K_S")
+	// A quant that does not recite may be its maker's fault, so no other build is to get it.
+	for quant, want := range map[string]int{"Q5_1": 1, "Q8_0": 0} {
+		if shared, _ := filepath.Glob(filepath.Join(cached, "models", "probe-head64-"+quant+"-"+strings.Repeat("?", 16)+".gguf")); len(shared) != want {
+			t.Errorf("%s is shared as %v", quant, shared)
+		}
+	}
 }
 
 func TestSummaryNamesTheOneFactor(t *testing.T) {

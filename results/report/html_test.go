@@ -87,7 +87,7 @@ func TestPageInChromium(t *testing.T) {
 	seen := render[[]rendering](t, map[string]string{
 		"/": harness, "/clean": written(t, cleanRun(), "html"), "/failing": written(t, failingRun(), "html"), "/hostile": written(t, hostileRun(), "html"),
 	})
-	output := plainLines(hostile)
+	output := PlainLines(hostile)
 	// Each cell with a speed is a point in four charts.
 	for i, want := range []rendering{
 		{Text: "Verdict: qualified", Cells: 12, Points: 48},

@@ -50,7 +50,7 @@ type junitProblem struct {
 func writeJUnit(w io.Writer, run *results.Run) error {
 	all := junitSuites{Name: "llamaqual"}
 	for _, b := range run.Builds {
-		suite := junitSuite{Name: Plain(b.Name), Cases: junitCases(run, b.Name), Output: plainLines(strings.Join(runNotes(run), "\n"))}
+		suite := junitSuite{Name: Plain(b.Name), Cases: junitCases(run, b.Name), Output: PlainLines(strings.Join(runNotes(run), "\n"))}
 		for i, c := range suite.Cases {
 			suite.Cases[i].Class = suite.Name
 			suite.count(c)
@@ -96,7 +96,7 @@ func junitCases(run *results.Run, build string) []junitCase {
 		if c.Build != build {
 			continue
 		}
-		test := junitCase{Name: Plain(c.Key), Output: plainLines(strings.Join(append(speedLines(c), c.Notes...), "\n"))}
+		test := junitCase{Name: Plain(c.Key), Output: PlainLines(strings.Join(append(speedLines(c), c.Notes...), "\n"))}
 		if r, ok := reasons[c]; ok {
 			test.explain(r)
 		} else if c.Verdict == results.Unchecked {
@@ -105,14 +105,14 @@ func junitCases(run *results.Run, build string) []junitCase {
 		cases = append(cases, test)
 	}
 	if run.Finished.IsZero() && !run.Imported {
-		cases = append(cases, junitCase{Name: "whole run", Error: &junitProblem{Type: string(results.Error), Message: "the run did not finish", Text: plainLines(strings.Join(run.Notes, "\n"))}})
+		cases = append(cases, junitCase{Name: "whole run", Error: &junitProblem{Type: string(results.Error), Message: "the run did not finish", Text: PlainLines(strings.Join(run.Notes, "\n"))}})
 	}
 	return cases
 }
 
 func (c *junitCase) explain(r results.Reason) {
 	f := fault{r, 1}
-	problem := &junitProblem{Type: string(r.Finding.Verdict), Message: Plain(f.sentence()), Text: plainLines(strings.Join(f.quotes(), "\n"))}
+	problem := &junitProblem{Type: string(r.Finding.Verdict), Message: Plain(f.sentence()), Text: PlainLines(strings.Join(f.quotes(), "\n"))}
 	switch {
 	case r.Outcome == results.Rejected:
 		c.Failure = problem

@@ -6,9 +6,10 @@ import (
 	"strings"
 
 	"github.com/llamaqual/llamaqual/results"
+	"github.com/llamaqual/llamaqual/results/llamabench"
 )
 
-// WriteBenchFootnotes writes the cells' footnotes, for which llama-bench's formats have no place. Each stands once for a build, after its tests.
+// WriteBenchFootnotes writes the cells' footnotes, for which llama-bench's formats have no place. Each stands once for a build, with its tests unless it holds for all.
 func WriteBenchFootnotes(w io.Writer, run *results.Run) error {
 	return onScreen(drawBenchFootnotes)(w, run)
 }
@@ -16,14 +17,18 @@ func WriteBenchFootnotes(w io.Writer, run *results.Run) error {
 func drawBenchFootnotes(s *screen, run *results.Run) {
 	for _, rows := range benchRowsByBuild(run) {
 		var notes []string
-		tests := map[string][]string{}
+		tests, count := map[string][]string{}, map[string]int{}
+		// Without a reference no cell's drift is checked, as the manual says, and that is no news.
+		numeric := slices.ContainsFunc(rows, func(row llamabench.Row) bool { return row.Cell.Numeric != nil })
 		for _, row := range rows {
 			test := row.Test()
 			if len(run.Models) > 1 {
 				test = row.Cell.Model + " " + row.Cell.Quant + " " + test
 			}
 			for _, note := range row.Cell.Notes {
-				if tests[note] == nil {
+				if !numeric && strings.HasPrefix(note, "no numeric check") {
+					continue
+				} else if count[note]++; count[note] == 1 {
 					notes = append(notes, note)
 				}
 				if !slices.Contains(tests[note], test) {
@@ -32,7 +37,11 @@ func drawBenchFootnotes(s *screen, run *results.Run) {
 			}
 		}
 		for _, note := range notes {
-			s.say("", "Note on "+rows[0].Cell.Build+", "+strings.Join(tests[note], ", ")+": "+note)
+			subjects := []string{rows[0].Cell.Build}
+			if count[note] < len(rows) {
+				subjects = append(subjects, tests[note]...)
+			}
+			s.say("", "Note on "+strings.Join(subjects, ", ")+": "+note)
 		}
 	}
 }

@@ -16,7 +16,7 @@ var pages embed.FS
 // A page with a script defines "policy" too, to allow that one.
 func writePage(w io.Writer, name string, data any) error {
 	page, err := template.New("shell.html").
-		Funcs(template.FuncMap{"plain": Plain, "lines": plainLines, "layout": lineChart.layout, "table": (*grid).html}).
+		Funcs(template.FuncMap{"plain": Plain, "lines": PlainLines, "layout": lineChart.layout, "table": (*grid).html}).
 		ParseFS(pages, "pages/shell.html", "pages/style.css", "pages/chart.html", "pages/reading.html", "pages/"+name)
 	if err != nil {
 		return err

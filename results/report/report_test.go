@@ -53,7 +53,7 @@ func staysTextInMarkdown(t *testing.T, text string) {
 func TestEscapes(t *testing.T) {
 	for _, test := range [][2]string{
 		{Plain("é\x1b[0m\n\u202e"), `é\x1b[0m\n\u202e`},
-		{plainLines("a\r\nb"), "a\\r\nb"},
+		{PlainLines("a\r\nb"), "a\\r\nb"},
 		{markdown("Q4_K_M _a_ <b> $x$ ~y~"), `Q4_K_M \_a\_ &lt;b&gt; \$x\$ \~y\~`},
 		{spreadsheet(" =A1"), "' =A1"}, {spreadsheet("@x"), "'@x"}, {spreadsheet("-2+3"), "'-2+3"}, {spreadsheet("a=b"), "a=b"},
 		{spreadsheet("a;=1+1;"), "a;'=1+1;"}, {plainJSON([]byte("\"é\u009b\u202e\"\n")), `"é\u009b\u202e"` + "\n"},
@@ -134,7 +134,7 @@ func TestJUnit(t *testing.T) {
 		t.Errorf("counts %+v, want %+v", got.junitCounts, want)
 	}
 	mustHave(t, got.Suites[0].Cases[3].Output, "a doubt", "pp 2610 ±2%")
-	if f := got.Suites[1].Cases[6].Failure; f.Type != "corrupt" || !strings.Contains(f.Text, plainLines(hostile)) {
+	if f := got.Suites[1].Cases[6].Failure; f.Type != "corrupt" || !strings.Contains(f.Text, PlainLines(hostile)) {
 		t.Errorf("got %+v", f)
 	}
 }

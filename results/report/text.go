@@ -47,8 +47,8 @@ func counted(n int, noun string) string {
 	return strconv.Itoa(n) + " " + noun
 }
 
-// plainLines is Plain for text that keeps its line breaks.
-func plainLines(s string) string {
+// PlainLines is Plain for text that keeps its line breaks.
+func PlainLines(s string) string {
 	lines := strings.Split(s, "\n")
 	for i, line := range lines {
 		lines[i] = Plain(line)

@@ -3,9 +3,9 @@ package triage
 import (
 	"context"
 	"errors"
+	"regexp"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/llamaqual/llamaqual/matrix"
 	"github.com/llamaqual/llamaqual/results"
@@ -17,10 +17,13 @@ type Candidate struct {
 	Of           *matrix.Releases
 }
 
-// StatedNumber returns 9222 for the version "9222 (3c585b3)", or 0.
-func StatedNumber(version string) int {
-	number, _, _ := strings.Cut(version, " ")
-	n, _ := strconv.Atoi(number)
+var statedNumber = regexp.MustCompile(`(?:^|\(build )(\d+)(?:[ ,]|$)`)
+
+// StatedNumber returns the number in a version such as "9222 (3c585b3)" or "1.1.0-dev (build 10470, commit 3c585b3)", or 0.
+func StatedNumber(version string) (n int) {
+	if m := statedNumber.FindStringSubmatch(version); m != nil {
+		n, _ = strconv.Atoi(m[1])
+	}
 	return n
 }
 

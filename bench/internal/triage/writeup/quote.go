@@ -70,11 +70,7 @@ func code(text string) string {
 }
 
 func plainLines(text string) string {
-	lines := strings.Split(strings.ReplaceAll(text, "\r\n", "\n"), "\n")
-	for i, line := range lines {
-		lines[i] = report.Plain(line)
-	}
-	return strings.Join(lines, "\n")
+	return report.PlainLines(strings.ReplaceAll(text, "\r\n", "\n"))
 }
 
 var anyHome = regexp.MustCompile(`(?i)(/home/|/Users/|[a-z]:\\Users\\)[^/\\\s'"]+`)
