@@ -13,11 +13,12 @@ import (
 
 // Generate makes one request. Output that is wrong, or not even text, is a Reply and no error.
 func (s *Server) Generate(ctx context.Context, r Request) (Reply, error) {
-	if s.Plain() {
+	switch {
+	case s.Plain():
 		return s.chatPlainly(ctx, r)
-	} else if r.Vectors != nil {
+	case r.Vectors != nil:
 		return s.vectors(ctx, r)
-	} else if r.Stream && r.AtOnce && !s.engine.dialect.streams {
+	case r.Stream && r.AtOnce && !s.engine.dialect.streams:
 		return s.completeAtOnce(ctx, r)
 	}
 	return s.complete(ctx, r)

@@ -106,7 +106,8 @@ func TestGenerationIsTimedInLlamaBenchsContext(t *testing.T) {
 			t.Errorf("%s gave %s", fault, c.Verdict)
 		}
 	}
-	// Bytes past the known answer cost the timings, and are no fault.
+	// Bytes past the known answer are no fault. The server refuses the first kind only in a whole reply, and the second cost the timings.
+	tg(0, "10", "spam token=229 from=54")
 	if c := tg(3, "10", "bytes from=54"); c.Verdict != results.Error {
 		t.Errorf("got %+v", c)
 	}

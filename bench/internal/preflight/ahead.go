@@ -65,7 +65,7 @@ func newDraft(ctx context.Context, m *target.Model) draft {
 	} else if name, err := cacheName(source); err != nil || cache.Has("models", name) {
 		return nil
 	}
-	maker := m.Maker.Build.Build.InBackground()
+	maker := m.Maker.InBackground()
 	return sync.OnceValues(func() ([]byte, error) {
 		if err := ctx.Err(); err != nil {
 			return nil, err
