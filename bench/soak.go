@@ -54,7 +54,7 @@ func roomOf(d engine.Device, machine devices.Inventory) matrix.Room {
 // checkSensors refuses a limit on temperature that could not be kept.
 func checkSensors(build string, gpus []engine.Device, machine devices.Inventory) error {
 	refuse := func(what string) error {
-		return fmt.Errorf("--max-temperature cannot be kept, as llamaqual can read no temperature sensor of %s; leave the flag out", what)
+		return fmt.Errorf("--max-temperature needs a sensor, and llamaqual can read none of %s; leave the flag out", what)
 	}
 	if len(gpus) == 0 {
 		return refuse("the processor, on which " + build + " runs")

@@ -45,7 +45,7 @@ func readersFolder(t *testing.T) string {
 		for name in release nightly rocm vulkan b9000 b9100 b9200; do ln -s "$2" builds/$name; done; ln -s "$2" latest
 		llamaqual probe-model --out models/gemma-F16.gguf; cp models/gemma-F16.gguf models/gemma-Q4_0.gguf
 		llamaqual run "$3" --out runs/tonight; llamaqual run "$3" --shard 1/1 --out shards/tonight/1
-		for name in runs/monday runs/tuesday fleet/a fleet/b; do cp -r runs/tonight $name; done
+		for name in runs/bug runs/monday runs/tuesday fleet/a fleet/b; do cp -r runs/tonight $name; done
 		llamaqual soak --for 1s --memory 16MiB --build builds/nightly --out soaks/node1; cp -r soaks/node1 soaks/tonight
 		sed -i 's/"host": ".*"/"host": "other"/' fleet/b/manifest.json
 		llamaqual report runs/tonight --format llama-bench-md >old.md; llamaqual report runs/tonight --format llama-bench-json >new.json
@@ -70,6 +70,7 @@ const briefly = "--ngl 0 --prompt 32 --gen 8 -r 1 --workloads none --slower 99% 
 // scaledDown keeps an example to seconds. The selftest has tests of its own.
 var scaledDown = strings.NewReplacer(
 	"llamaqual run ", "llamaqual run "+briefly, " --ngl 0,50%,all --prompt 512,8192", "", "gguf --out runs/tonight", "gguf --out runs/another",
+	" --prompt 256 --gen 32 --workloads none --out runs/bug", "",
 	" --for 8h --max-temperature 85 --out soaks/tonight", " --for 1s --memory 16MiB",
 	" --prompt 512 --users 1,4,16", " --users 1,2", " --prompt 512 --speculation", " --speculation",
 	"llamaqual selftest ", "llamaqual selftest --dry-run ", "shards/tonight/2", "shards/another/2",

@@ -36,6 +36,8 @@ type jobFlags struct {
 
 	// quiet leaves out the progress, except on a terminal.
 	quiet bool
+	// terse keeps a hundred cells' progress from pushing the verdict off a terminal.
+	terse bool
 	// triaging is set if a rejection is followed up without being asked.
 	triaging bool
 }
@@ -106,6 +108,7 @@ func (f *jobFlags) perform(ctx context.Context, c console, plan *matrix.Plan, op
 		plan.AllowSoftware()
 	}
 	display := newDisplay(c.err, f.quiet)
+	display.terse = f.terse
 	defer display.close()
 	options.Progress = display.show
 	if err := f.fillIn(&options); err != nil {
@@ -128,12 +131,16 @@ func (f *jobFlags) perform(ctx context.Context, c console, plan *matrix.Plan, op
 	} else if f.DryRun {
 		return nil, show.Launches(c.out, job.Launches())
 	}
+	began := time.Now()
 	run, err := job.Run(ctx)
 	display.close()
-	if run == nil {
+	switch {
+	case run == nil:
 		return nil, err
-	} else if err != nil && !errors.Is(err, context.Canceled) {
+	case err != nil && !errors.Is(err, context.Canceled):
 		c.complain(fmt.Errorf("the run stopped: %w", err))
+	case f.Resume && !run.Finished.IsZero() && run.Finished.Before(began):
+		fmt.Fprintln(c.err, "This run had already finished, so no cell ran again.")
 	}
 	return run, nil
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"path/filepath"
 	"regexp"
@@ -9,6 +10,7 @@ import (
 
 	"al.essio.dev/pkg/shellescape"
 
+	"github.com/llamaqual/llamaqual/matrix"
 	"github.com/llamaqual/llamaqual/results"
 	"github.com/llamaqual/llamaqual/results/compare"
 	"github.com/llamaqual/llamaqual/results/report"
@@ -46,7 +48,7 @@ func nextStep(run *results.Run, dir string) step {
 	case replayable && found(results.Crash, results.Hang, results.Corrupt, results.Drift, results.Slower, results.Suspect):
 		return step{"To find the cause", "llamaqual triage " + folder}
 	case found(results.Fallback):
-		return step{"To see which GPUs a build finds", "llamaqual devices --build BUILD"}
+		return afterFallback(run)
 	case run.Finished.IsZero() && lackingShard(run) != "":
 		return step{"To run a shard that it lacks, before you merge again", "llamaqual run PLAN --resume --out DIR --shard " + lackingShard(run)}
 	case run.Finished.IsZero() && !run.IsSoak():
@@ -54,6 +56,25 @@ func nextStep(run *results.Run, dir string) step {
 	default:
 		return readFindings(dir)
 	}
+}
+
+func afterFallback(run *results.Run) step {
+	reasons := run.Reasons()
+	first := reasons[slices.IndexFunc(reasons, func(r results.Reason) bool {
+		return r.Outcome == results.Rejected && r.Finding.Verdict == results.Fallback
+	})]
+	if strings.Contains(first.Finding.Detail, "--allow-software") {
+		return step{"To test a software device, run again with", "--allow-software"}
+	}
+	source := "BUILD"
+	if plan, _, err := matrix.Restore(run.Plan); err == nil {
+		for _, b := range plan.Builds {
+			if b.Name == first.Build {
+				source = cmp.Or(b.Release, b.App, b.Path, source)
+			}
+		}
+	}
+	return step{"To see which GPUs the build finds", "llamaqual devices --build " + quotePath(source)}
 }
 
 func readFindings(dir string) step {

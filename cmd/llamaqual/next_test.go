@@ -58,3 +58,14 @@ func TestAnInconclusiveTriageEndsWithTheNextCommand(t *testing.T) {
 		wantText(t, typed.afterInconclusive(&results.Triage{Cells: []*results.Fault{fault}}).command, want)
 	}
 }
+
+func TestAFallbackNamesItsBuildOrTheFlagForASoftwareDevice(t *testing.T) {
+	t.Parallel()
+	for detail, want := range map[string]string{"it lists none": "llamaqual devices --build '/my builds/b'", "(--allow-software) lets it count": "--allow-software"} {
+		run := &results.Run{Cells: []results.Cell{{Build: "b", Findings: []results.Finding{{Verdict: results.Fallback, Detail: detail}}}}}
+		run.Builds, run.Finished, run.Plan = []results.Build{{Name: "b"}}, time.Now(), []byte(`{"build": [{"name": "b", "path": "/my builds/b"}]}`)
+		if run.Judge(); nextStep(run, "run").command != want {
+			t.Errorf("got %+v, want %s", nextStep(run, "run"), want)
+		}
+	}
+}

@@ -28,6 +28,9 @@ type display struct {
 	// stop ends the keeping of time, and is nil until there is something to show.
 	stop chan struct{}
 	soak soakView
+	// terse keeps only the first few failures on a terminal, of which failures have come.
+	terse    bool
+	failures int
 }
 
 // newDisplay returns a display on w. A quiet one shows nothing but on a terminal.
@@ -74,6 +77,7 @@ func (d *display) show(e bench.Event) {
 	}
 	d.last = e
 	switch {
+	case e.Cell != nil && d.passesOver(e.Cell):
 	case e.Cell != nil:
 		d.keep(describe(e.Cell))
 	case e.News != "":
@@ -83,6 +87,18 @@ func (d *display) show(e bench.Event) {
 	default:
 		d.status(d.line(e.Doing))
 	}
+}
+
+const terseFailures = 3
+
+func (d *display) passesOver(c *results.Cell) bool {
+	if !d.terse || report.TerminalWidth(d.w) == 0 {
+		return false
+	} else if c.Verdict == results.Pass || c.Verdict == results.Skipped {
+		return true
+	}
+	d.failures++
+	return d.failures > terseFailures
 }
 
 // keep writes a line that stays on the screen.

@@ -26,6 +26,7 @@ func (selftestCmd) Help() string {
 
 func (s *selftestCmd) Run(ctx context.Context, c console) error {
 	plan := &matrix.Plan{}
+	s.terse = true
 	s.apply(ctx, c, plan)
 	for i, model := range s.Model {
 		plan.AddModel(model)

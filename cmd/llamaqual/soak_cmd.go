@@ -62,7 +62,7 @@ func (s *soakCmd) Run(ctx context.Context, c console) error {
 		return err
 	}
 	if size := plan.Soak.Ballast; size > 0 {
-		fmt.Fprintln(c.err, "readying", show.Size(size), "of generated weights in the cache")
+		fmt.Fprintln(c.err, "readying", show.Size(size), "of generated weights, which a device may load several times")
 	}
 	return job.carryOut(ctx, c, plan, bench.Options{})
 }

@@ -91,5 +91,25 @@ func TestGPUsAndSoaksKeepEveryFigureInATerminal(t *testing.T) {
 		view.show(w, soaking)
 	})
 	wantNoWiderThan(t, 80, shown)
-	wantText(t, shown, "AMD Radeon 8060S Graphics\n", "512 MiB VRAM + 124 GiB GTT", "radv Mesa 25.3.1", "pass 12345", strings.Repeat(text.CursorUp.Sprint(), 2))
+	wantText(t, shown, "AMD Radeon 8060S Graphics\n", "512 MiB VRAM + 124 GiB GTT", "radv Mesa 25.3.1", "12345", strings.Repeat(text.CursorUp.Sprint(), 2))
+}
+
+func TestASelftestsProgressLeavesOnlyNewsOnATerminal(t *testing.T) {
+	t.Parallel()
+	shown := onTerminal(t, 80, func(w io.Writer) {
+		d := newDisplay(w, false)
+		d.terse = true
+		for i := range 20 {
+			c := &results.Cell{ID: fmt.Sprint("cell", i), Verdict: results.Pass}
+			if i >= 10 {
+				c.Verdict, c.Findings = results.Crash, []results.Finding{{Verdict: results.Crash, Check: "crash"}}
+			}
+			d.show(bench.Event{Cell: c})
+		}
+		d.show(bench.Event{News: "first verdict"})
+		d.close()
+	})
+	if wantText(t, shown, "cell10: crash", "first verdict"); strings.Count(shown, "\n") != terseFailures+1 {
+		t.Errorf("got %q", shown)
+	}
 }

@@ -114,7 +114,8 @@ func coverageGrid(run *results.Run) *grid {
 			}
 		}
 		for _, name := range names {
-			if name != weightType && name != "model" && name != "layers" {
+			// The kinds of norm mean little to a user, and the summary names one that explains the failures.
+			if !slices.Contains([]string{weightType, "model", "layers", "norms"}, name) {
 				g.rows = append(g.rows, append([]string{b.Name, name}, sortOut(samples, values[name])...))
 			}
 		}
@@ -134,7 +135,11 @@ func sortOut(samples []sample, factors []factor) []string {
 	})
 	var passed, failed, uncovered []string
 	for _, f := range factors {
-		switch t := count(samples, f); {
+		t := count(samples, f)
+		if f == (factor{"experts", "0"}) {
+			f.value = "none"
+		}
+		switch {
 		case t.failed > 0:
 			failed = append(failed, fmt.Sprintf("%s (%d/%d)", f.value, t.failed, t.failed+t.passed))
 		case t.passed > 0:

@@ -192,10 +192,10 @@ func (g *grid) runLegend(run *results.Run) string {
 		parts = append(parts, bandwidthLegend)
 	}
 	if slices.ContainsFunc(g.columns, func(c column) bool { return c.title == "drift" }) {
-		parts = append(parts, "Drift is the distance from the reference's probabilities, over its limit.")
+		parts = append(parts, "Drift is the distance from the reference's probabilities, with its limit after the slash.")
 	}
 	if slices.ContainsFunc(g.columns, func(c column) bool { return c.title == "slice" }) {
-		parts = append(parts, "Slice is the drift of the model's first layers, over its limit.")
+		parts = append(parts, "Slice is the drift of the model's first layers.")
 	}
 	if slices.ContainsFunc(g.rows, func(row []string) bool {
 		return slices.ContainsFunc(row, func(cell string) bool { return strings.Contains(cell, " ~") })

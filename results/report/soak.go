@@ -26,7 +26,10 @@ func clock(seconds float64) string {
 // SoakStatus says in one line how a soak stands.
 func SoakStatus(c *results.Cell) string {
 	s := c.Soak
-	parts := []string{fmt.Sprintf("%s: %s of %s", c.Build, clock(s.Seconds), clock(s.Planned)), counted(len(s.Faults), "fault"), fmt.Sprintf("pass %d", s.Passes)}
+	parts := []string{fmt.Sprintf("%s: %s of %s", c.Build, clock(s.Seconds), clock(s.Planned)), counted(len(s.Faults), "fault"), fmt.Sprintf("weights checked %d times", s.Passes)}
+	if s.Passes == 0 {
+		parts[2] = "taking its first answers, which may run past the time"
+	}
 	if n := len(s.Spans); n > 0 {
 		parts = append(parts, reading("%.0f °C", s.Spans[n-1].TempC), reading("%.0f W", s.Spans[n-1].PowerW))
 	}

@@ -78,10 +78,14 @@ func headline(run *results.Run, b results.Build) string {
 		return fmt.Sprintf("%s is %s: it has no cells of its own.", b.Name, b.Verdict)
 	}
 	sentence := fmt.Sprintf("%s is %s: %d of %d cells passed", b.Name, b.Verdict, counts[results.Pass], total)
-	if rest := total - counts[results.Pass]; b.Verdict == results.Qualified && rest > 0 {
+	switch rest := total - counts[results.Pass]; {
+	case b.Verdict != results.Qualified || rest == 0:
+		return sentence + "."
+	case rest == counts[results.Skipped]:
+		return sentence + fmt.Sprintf(", with %d skipped.", rest)
+	default:
 		return sentence + fmt.Sprintf(", and %d had findings that do not count against it.", rest)
 	}
-	return sentence + "."
 }
 
 func (f fault) sentence() string {

@@ -74,7 +74,8 @@ func (g *grid) omitDerived(width int) (omitted []string) {
 // drawBriefly is for a selftest, whose hundred cells would push its verdict off the screen, and whose speeds mean little.
 func drawBriefly(s *screen, run *results.Run) {
 	drawSummary(s, run)
-	if covered := coverageGrid(run); covered != nil {
+	passed := slices.ContainsFunc(run.Cells, func(c results.Cell) bool { return c.Verdict == results.Pass })
+	if covered := coverageGrid(run); covered != nil && passed {
 		if len(run.Builds) == 1 {
 			covered.remove("build")
 		}
@@ -82,17 +83,23 @@ func drawBriefly(s *screen, run *results.Run) {
 		s.gap()
 		s.table(covered)
 	}
+	// Of a cell that never started, the summary has said all that there is.
 	failed := *run
-	failed.Cells = slices.DeleteFunc(slices.Clone(run.Cells), func(c results.Cell) bool { return c.Verdict == results.Pass })
-	if len(failed.Cells) > 0 {
+	failed.Cells = slices.DeleteFunc(slices.Clone(run.Cells), func(c results.Cell) bool {
+		return c.Verdict == results.Pass || c.Verdict == results.Skipped || c.Engine == nil && c.PP == nil && c.TG == nil
+	})
+	if failed.Cells = failed.Cells[:min(len(failed.Cells), briefRows)]; len(failed.Cells) > 0 {
 		s.gap()
 		drawCells(s, &failed, true)
 	}
-	if passed := len(run.Cells) - len(failed.Cells); passed > 0 {
+	if len(failed.Cells) < len(run.Cells) {
 		s.gap()
-		s.say("", fmt.Sprintf("--format full also lists the %s that passed.", counted(passed, "cell")))
+		s.say("", fmt.Sprintf("--format full lists all %d cells.", len(run.Cells)))
 	}
 }
+
+// briefRows leave the verdict within a screen or two of the end.
+const briefRows = 10
 
 // WriteSummary says in sentences what became of each build, and why.
 func WriteSummary(w io.Writer, run *results.Run) error { return onScreen(drawSummary)(w, run) }

@@ -162,8 +162,23 @@ func TestASelftestLeadsWithItsVerdictOnATerminal(t *testing.T) {
 	text := drawn(80, drawRun, run)
 	summary, rest, _ := strings.Cut(text, "Verdict: rejected")
 	mustHave(t, summary, "far off")
-	if mustHave(t, rest, "covering", "member0", "--format full also lists"); strings.Contains(text, "member1") {
+	if mustHave(t, rest, "covering", "member0", "--format full lists all"); strings.Contains(text, "member1") {
 		t.Errorf("a cell that passed is listed:\n%s", text)
 	}
 	mustHave(t, written(t, run, "table"), "member1")
+}
+
+func TestASelftestThatNeverStartedSaysSoOnce(t *testing.T) {
+	run := &results.Run{}
+	run.Builds = []results.Build{{Name: "b"}}
+	for i := range 40 {
+		name := fmt.Sprint("member", i)
+		run.Models = append(run.Models, results.Model{Name: name, Builtin: true})
+		run.Cells = append(run.Cells, results.Cell{Build: "b", Model: name, Findings: []results.Finding{{Verdict: results.Fallback, Detail: "no GPU"}}})
+	}
+	run.Judge()
+	s := &screen{width: 80}
+	if drawRun(s, run); strings.Count(s.String(), "\n") > 6 || !strings.Contains(s.String(), "fallback in 40 cells") {
+		t.Error(s.String())
+	}
 }

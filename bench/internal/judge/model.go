@@ -78,8 +78,8 @@ func (h *hearing) weighSilence() {
 	shorter := slices.DeleteFunc(slices.Clone(h.peers.RecitesAt), func(n int) bool { return n >= length })
 	switch {
 	case h.rules.Answer == None && h.result.Numeric == nil && !wordForWord(h.Cell):
-		h.find(results.Skipped, check.KnownAnswer, "the model loses its answer at %s, so only numbers can judge it, and %s",
-			h.Record.Quant, cmp.Or(whyUncompared(h.Cell), "there were none"))
+		h.find(results.Skipped, check.KnownAnswer, "on any build the model loses its answer at %s, and its drift could not be checked instead, as %s",
+			h.Record.Quant, cmp.Or(whyUncompared(h.Cell), "there were no log-probabilities"))
 	case Recites(h.Cell) || len(recitals(h.Cell)) == 0:
 	case len(shorter) > 0 && stalling(h.Cell) == nil:
 		h.find(results.Suspect, check.KnownAnswer, "the model recites at %d tokens, and at %d does so on neither this build nor the reference; "+

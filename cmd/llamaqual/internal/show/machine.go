@@ -25,7 +25,7 @@ func Machine(w io.Writer, m *bench.Machine) error {
 	for _, probe := range m.Probes {
 		probes = append(probes, []string{probe.Name, probe.Status, probe.Detail})
 	}
-	p.table(report.Table, "", []string{"probe", "status", "detail"}, probes)
+	p.table(report.Table, "", []string{"source", "status", "detail"}, probes)
 	if m.BuildDevices != nil {
 		for _, d := range m.BuildDevices {
 			gpu, _ := m.Find(d.Description, d.PCI)
