@@ -85,8 +85,8 @@ func (p *panel) baselineOf(c *target.Cell) *target.Cell {
 }
 
 func (p *panel) baselinesCarrier(c *target.Cell) *evidence.Cell {
-	if p.past.Last != nil {
-		return p.past.Last.Carrier(c)
+	if p.set.Matrix.BaselineRun != nil {
+		return p.past.Carrier(c, len(p.set.Builds))
 	} else if b := p.carriers[p.set.BuildOf(p.set.Matrix.Baseline)]; b != nil && b != c && maps.Equal(b.Spec.Settings, c.Spec.Settings) {
 		return b.Seen
 	}

@@ -15,23 +15,25 @@ import (
 	"github.com/llamaqual/llamaqual/results/history"
 )
 
-// A Past is the earlier runs that tonight's is held to.
+// A Past is the earlier runs that tonight's is compared with.
 type Past struct {
 	// Baselines are those for speed, oldest first, and Last the latest of them.
 	Baselines []*results.Run
 	Last      *Run
 	// Trusted is the one for output.
 	Trusted *Run
+	// passedOver are the qualified runs since Last that have none of tonight's cells, oldest first.
+	passedOver []*results.Run
 }
 
 // Load reads the runs that the plan names. own is the folder of tonight's, which is never among them.
 func Load(m *matrix.Matrix, own string) (p Past, err error) {
-	if p.Baselines, err = storedRuns(m.BaselineRun, own); err != nil {
+	if p.Baselines, p.passedOver, err = storedRuns(m, m.BaselineRun, own); err != nil {
 		return p, fmt.Errorf("baseline: %w", err)
 	}
 	trusted := p.Baselines
 	if m.ReferenceRun == nil || m.BaselineRun == nil || *m.ReferenceRun != *m.BaselineRun {
-		if trusted, err = storedRuns(m.ReferenceRun, own); err != nil {
+		if trusted, _, err = storedRuns(m, m.ReferenceRun, own); err != nil {
 			return p, fmt.Errorf("reference: %w", err)
 		}
 	}
@@ -49,23 +51,41 @@ func Load(m *matrix.Matrix, own string) (p Past, err error) {
 	return p, nil
 }
 
-// storedRuns returns the one run that is named, or the whole and qualified runs of a folder, oldest first.
-func storedRuns(named *matrix.StoredRun, own string) ([]*results.Run, error) {
+// storedRuns returns the one run that is named, or those whole and qualified runs of a folder that have a cell
+// of the plan's, oldest first. Other jobs store their runs in the same folder, and must not displace last night's.
+func storedRuns(m *matrix.Matrix, named *matrix.StoredRun, own string) (runs, passedOver []*results.Run, err error) {
 	if named == nil {
-		return nil, nil
+		return nil, nil, nil
 	} else if !named.Last {
 		run, err := results.Open(named.Dir)
-		return []*results.Run{run}, err
+		return []*results.Run{run}, nil, err
 	}
-	runs, _, err := history.Scan(named.Dir)
-	if len(runs) == 0 {
-		return nil, err
-	}
+	all, _, err := history.Scan(named.Dir)
 	ownDir, _ := os.Stat(own)
-	return slices.DeleteFunc(runs, func(run *results.Run) bool {
-		dir, _ := os.Stat(run.Dir)
-		return run.Verdict != results.Qualified || run.Shard != nil || run.IsSoak() || os.SameFile(ownDir, dir)
-	}), nil
+	for _, run := range all {
+		switch dir, _ := os.Stat(run.Dir); {
+		case run.Verdict != results.Qualified || run.Shard != nil || run.IsSoak() || os.SameFile(ownDir, dir):
+		case Index(run, len(m.Builds)).hasAny(m.Cells):
+			runs, passedOver = append(runs, run), nil
+		default:
+			passedOver = append(passedOver, run)
+		}
+	}
+	return runs, passedOver, err
+}
+
+// Carrier returns the latest evidence of the workloads for this cell's build, file and settings, or nil.
+// Workloads do not depend on lengths, so a run from before those were changed still shows what the build could do.
+func (p Past) Carrier(c *target.Cell, builds int) *evidence.Cell {
+	for _, run := range slices.Backward(p.passedOver) {
+		if e := Index(run, builds).Carrier(c); e != nil {
+			return e
+		}
+	}
+	if p.Last == nil {
+		return nil
+	}
+	return p.Last.Carrier(c)
 }
 
 // A Run is a stored run whose cells can be found by tonight's.
@@ -88,6 +108,16 @@ func Index(run *results.Run, builds int) *Run {
 // Counterpart returns the cell that stands for one of tonight's, or nil.
 func (r *Run) Counterpart(c matrix.Cell) *results.Cell {
 	return r.cells[history.Counterpart(r.Run, c.Build.Name, r.builds)+"/"+c.Key()]
+}
+
+// hasAny reports whether one of the cells has a counterpart, or will have once [Past.KeepLabels] has named its file.
+func (r *Run) hasAny(cells []matrix.Cell) bool {
+	return slices.ContainsFunc(cells, func(c matrix.Cell) bool {
+		relabelled := c
+		relabelled.File = new(*c.File)
+		Past{Last: r}.KeepLabels([]*matrix.ModelFile{relabelled.File})
+		return r.Counterpart(c) != nil || r.Counterpart(relabelled) != nil
+	})
 }
 
 // Trusts reports whether the cell's counterpart ran the same model, and wrote nothing that even a weak model would not.
