@@ -23,6 +23,8 @@ type Event struct {
 	// Detail is the first cell's finding.
 	Detail string `json:"detail,omitempty"`
 	Waived string `json:"waived,omitempty"`
+	// Warning marks a suspect or a skip that did not count against the build.
+	Warning bool `json:"warning,omitempty"`
 	// Ratio is a step's new speed over the old, as a geometric mean over its cells.
 	Ratio float64 `json:"ratio,omitempty"`
 	// Cells are keys.
@@ -37,20 +39,48 @@ type Event struct {
 
 // An eventKey is what the cells of one event share.
 type eventKey struct {
-	night, build  int
-	verdict       results.Verdict
-	check, waived string
-	faster        bool
+	night, build    int
+	verdict         results.Verdict
+	check, waived   string
+	faster, warning bool
 }
 
 type chronicle struct {
 	*History
 	runs   []*results.Run
 	events map[eventKey]*Event
+	// against has the verdict by which each cell counted against its build.
+	against map[cellOnNight]results.Verdict
+}
+
+type cellOnNight struct {
+	night int
+	id    string
+}
+
+func verdictsAgainst(runs []*results.Run) map[cellOnNight]results.Verdict {
+	against := map[cellOnNight]results.Verdict{}
+	for night, run := range runs {
+		for _, r := range run.Reasons() {
+			id := r.Build // That of its first probe.
+			if r.Cell != nil {
+				id = r.Cell.ID
+			}
+			if r.Outcome != results.Qualified {
+				against[cellOnNight{night, id}] = r.Finding.Verdict
+			}
+		}
+	}
+	return against
+}
+
+func (c chronicle) onlyWarns(s sighting, f results.Finding) bool {
+	mild := f.Verdict == results.Skipped || f.Verdict == results.Suspect
+	return mild && f.Waived == "" && c.against[cellOnNight{s.night, s.cell.ID}] != f.Verdict
 }
 
 func (h *History) addEvents(runs []*results.Run, tracks []*track) {
-	c := chronicle{h, runs, map[eventKey]*Event{}}
+	c := chronicle{h, runs, map[eventKey]*Event{}, verdictsAgainst(runs)}
 	for _, t := range tracks {
 		c.addFailures(t)
 		for _, metric := range metrics {
@@ -62,7 +92,15 @@ func (h *History) addEvents(runs []*results.Run, tracks []*track) {
 			e.Ended = h.Nights[e.recovered].Run
 		}
 	}
-	slices.SortStableFunc(h.Events, func(a, b *Event) int { return a.night - b.night })
+	slices.SortStableFunc(h.Events, func(a, b *Event) int { return cmp.Or(a.night-b.night, a.rank()-b.rank()) })
+}
+
+// rank puts a night's failures before its warnings and its steps in speed.
+func (e *Event) rank() int {
+	if e.Verdict == "" || e.Warning {
+		return 1
+	}
+	return 0
 }
 
 // record adds a cell to its event. before is nil if the cell had not been judged until then.
@@ -72,7 +110,7 @@ func (c chronicle) record(key eventKey, at sighting, before *sighting, detail st
 	if e == nil {
 		run := c.runs[at.night]
 		e = &Event{
-			Run: name(run), Build: run.Builds[at.build].Name, Verdict: key.verdict, Check: key.check, Detail: detail, Waived: key.waived,
+			Run: name(run), Build: run.Builds[at.build].Name, Verdict: key.verdict, Check: key.check, Detail: detail, Waived: key.waived, Warning: key.warning,
 			Changes: []results.Difference{}, night: at.night, Versions: versions(run.Builds[at.build].Stack),
 		}
 		if before != nil {
@@ -82,7 +120,7 @@ func (c chronicle) record(key eventKey, at sighting, before *sighting, detail st
 				e.Changes = append(e.Changes, results.Difference{Fact: "host", Values: []string{then.Host, run.Host}})
 			}
 			e.Changes = append(e.Changes, timingChanges(before.cell, at.cell)...)
-			e.Changes = append(e.Changes, results.DiffStacks(then.Builds[before.build].Stack, run.Builds[at.build].Stack)...)
+			e.Changes = append(e.Changes, stackChanges(then.Builds[before.build].Stack, run.Builds[at.build].Stack)...)
 		}
 		c.events[key], c.Events = e, append(c.Events, e)
 	}
@@ -111,8 +149,11 @@ func (c chronicle) addFailures(t *track) {
 	var before *sighting
 	for i, s := range t.sightings {
 		for _, f := range s.cell.Findings {
-			if kind := kindOf(f); open[kind] == nil {
-				open[kind] = c.record(eventKey{verdict: f.Verdict, check: f.Check, waived: f.Waived}, s, before, f.Detail)
+			kind, warning := kindOf(f), c.onlyWarns(s, f)
+			// A healthy build skips what it has never supported.
+			usual := warning && f.Verdict == results.Skipped && (before == nil || slices.ContainsFunc(before.cell.Findings, kind.sameFault))
+			if open[kind] == nil && !usual {
+				open[kind] = c.record(eventKey{verdict: f.Verdict, check: f.Check, waived: f.Waived, warning: warning}, s, before, f.Detail)
 				open[kind].failing++
 			}
 		}

@@ -46,18 +46,24 @@ type Build struct {
 	Models map[string]Speeds `json:"models"`
 }
 
-// Speeds are geometric means over cells, in tokens per second, and nil where
-// no cell's speed counts. A cell that is absent or failed is taken to have
-// moved as the others did, so that it does not show as a change in speed.
+// Speeds are what one run measured of some cells. No later run changes them.
 type Speeds struct {
+	// PP and TG are geometric means, in tokens per second. They are nil if a cell failed with no
+	// waiver or was not reached, since the mean of the rest would look like a change in speed.
 	PP *float64 `json:"pp,omitempty"`
 	TG *float64 `json:"tg,omitempty"`
+	// PPRatio and TGRatio are geometric means of each cell's speed over its last earlier one,
+	// so a cell that comes, goes or fails does not move them.
+	PPRatio *float64 `json:"pp_ratio,omitempty"`
+	TGRatio *float64 `json:"tg_ratio,omitempty"`
+	// Timed is equal for two runs whose means are over the same cells.
+	Timed uint64 `json:"-"`
 }
 
 // A track is one cell, or one build's first probe, through the nights.
 type track struct {
-	line, key, model string
-	sightings        []sighting
+	line, key string
+	sightings []sighting
 }
 
 type sighting struct {
@@ -85,16 +91,23 @@ func Trace(runs []*results.Run) *History {
 			}
 			build := Build{Name: b.Name, Line: line, Verdict: b.Verdict, Versions: versions(b.Stack), Models: map[string]Speeds{}}
 			if last, ok := stacks[line]; ok {
-				build.Changes = results.DiffStacks(last, b.Stack)
+				build.Changes = stackChanges(last, b.Stack)
 			}
 			night.Builds, stacks[line] = append(night.Builds, build), b.Stack
 		}
 		h.Nights = append(h.Nights, night)
 	}
 	tracks := h.follow(runs)
-	h.addSpeeds(tracks)
+	h.addSpeeds(runs, tracks)
 	h.addEvents(runs, tracks)
 	return h
+}
+
+// stackChanges leaves out the models that only one run has: it had other cells, or was cut short before it made the file.
+func stackChanges(then, now results.Stack) []results.Difference {
+	return slices.DeleteFunc(results.DiffStacks(then, now), func(d results.Difference) bool {
+		return strings.HasPrefix(d.Fact, "model ") && slices.Contains(d.Values, "")
+	})
 }
 
 // versions names a stack as people do: "build 9222 (abc1234), driver 580.65, runtime 13.0".
@@ -117,10 +130,10 @@ func versions(s results.Stack) string {
 func (h *History) follow(runs []*results.Run) []*track {
 	var tracks []*track
 	index := map[[2]string]*track{}
-	see := func(s sighting, model string) {
+	see := func(s sighting) {
 		id := [2]string{h.Nights[s.night].Builds[s.build].Line, s.cell.Key}
 		if index[id] == nil {
-			index[id] = &track{line: id[0], key: id[1], model: model}
+			index[id] = &track{line: id[0], key: id[1]}
 			tracks = append(tracks, index[id])
 		}
 		index[id].sightings = append(index[id].sightings, s)
@@ -137,12 +150,12 @@ func (h *History) follow(runs []*results.Run) []*track {
 				b.Passed++
 			}
 			if !c.Pending || c.Verdict.Rejects() {
-				see(sighting{night, at, c}, c.Model+"/"+c.Quant)
+				see(sighting{night, at, c})
 			}
 		}
 		for at, b := range run.Builds {
 			if len(b.Findings) > 0 || !run.Finished.IsZero() {
-				see(sighting{night, at, b.ProbeCell()}, "")
+				see(sighting{night, at, b.ProbeCell()})
 			}
 		}
 	}
@@ -157,51 +170,4 @@ func (t *track) timed(metric string) (sightings []sighting, logs []float64) {
 		}
 	}
 	return sightings, logs
-}
-
-type mean struct{ sum, n float64 }
-
-func (m mean) with(v float64) mean { return mean{m.sum + v, m.n + 1} }
-
-// addSpeeds gives each night the usual speed of all the cells, times how far that night's cells were from their own.
-func (h *History) addSpeeds(tracks []*track) {
-	type group struct{ line, model string }
-	type place struct {
-		group
-		night, build int
-	}
-	for _, metric := range metrics {
-		usual, moved := map[group]mean{}, map[place]mean{}
-		for _, t := range tracks {
-			sightings, logs := t.timed(metric)
-			if len(logs) == 0 {
-				continue
-			}
-			own := median(logs)
-			for _, g := range []group{{t.line, ""}, {t.line, t.model}} {
-				usual[g] = usual[g].with(own)
-				for i, s := range sightings {
-					at := place{g, s.night, s.build}
-					moved[at] = moved[at].with(logs[i] - own)
-				}
-			}
-		}
-		for at := range moved {
-			speed := math.Exp(usual[at.group].sum/usual[at.group].n + moved[at].sum/moved[at].n)
-			if b := &h.Nights[at.night].Builds[at.build]; at.model == "" {
-				b.Speeds = b.with(metric, speed)
-			} else {
-				b.Models[at.model] = b.Models[at.model].with(metric, speed)
-			}
-		}
-	}
-}
-
-func (s Speeds) with(metric string, speed float64) Speeds {
-	if metric == "pp" {
-		s.PP = &speed
-	} else {
-		s.TG = &speed
-	}
-	return s
 }

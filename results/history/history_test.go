@@ -93,8 +93,56 @@ func TestFirstBadRuns(t *testing.T) {
 	if got := describe(h); !slices.Equal(got, want) {
 		t.Errorf("got %q\nwant %q", got, want)
 	}
-	if ratio := *h.Nights[2].Builds[0].PP / *h.Nights[1].Builds[0].PP; math.Abs(ratio-1) > 0.03 {
-		t.Errorf("the failure of the fastest cell moved the night's speed by %g", ratio)
+	if b := h.Nights[2].Builds[0]; b.PP != nil || math.Abs(*b.PPRatio-1) > 0.03 {
+		t.Errorf("the failure of the fastest cell looks like a change in speed: %v, %g", b.PP, *b.PPRatio)
+	}
+}
+
+func TestSpeedsAreTheRunsOwn(t *testing.T) {
+	runs := newMachine(1, 0, 3).nights(3)
+	runs[1].Cells = runs[1].Cells[:1]
+	runs[2].Cells[0].Key = "another/job"
+	h := Trace(runs)
+	b := h.Nights[1].Builds[0]
+	if math.Abs(*b.PP-runs[1].Cells[0].PP.Median) > 1e-6 || *b.Models["wren/Q8_0"].PP != *b.PP || math.Abs(*b.PPRatio-1) > 0.03 {
+		t.Errorf("a run of one cell has pp %g and the ratio %g", *b.PP, *b.PPRatio)
+	}
+	if !reflect.DeepEqual(Trace(runs[:2]).Nights, h.Nights[:2]) {
+		t.Error("a later run changed the earlier ones")
+	}
+}
+
+func TestOnlyWhatCountsAgainstABuildIsBad(t *testing.T) {
+	runs := newMachine(1, 0, 5).nights(3)
+	skip := []results.Finding{{Check: "load", Verdict: results.Skipped}}
+	for night, run := range runs {
+		run.Cells[0].Findings = skip
+		run.Cells[1].Findings = []results.Finding{{Verdict: results.Skipped, Workload: "vision"}}
+		if night == 2 {
+			run.Cells[2].Findings = skip
+			run.Cells[3].Findings, run.Cells[3].BaselineRan = skip, true
+			run.Cells[4].Findings = []results.Finding{{Verdict: results.Suspect}}
+		}
+		run.Judge()
+	}
+	var got []string
+	for _, e := range Trace(runs).Events {
+		got = append(got, fmt.Sprint(e.Run, e.Cells, e.Warning))
+	}
+	if want := []string{"night2[wren/Q8_0/p3] false", "night2[wren/Q8_0/p2] true", "night2[wren/Q8_0/p4] true"}; !slices.Equal(got, want) {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestAModelThatOneRunLacksIsNoChange(t *testing.T) {
+	runs := newMachine(1, 0, 1).nights(2)
+	runs[0].Builds[0].Stack.Models = map[string]string{"both": "a", "first": "b"}
+	runs[1].Builds[0].Stack.Models = map[string]string{"both": "c", "second": "d"}
+	runs[1].Cells[0].Findings = []results.Finding{{Verdict: results.Corrupt}}
+	runs[1].Judge()
+	h := Trace(runs)
+	if got := fmt.Sprint(h.Events[0].Changes, h.Nights[1].Builds[0].Changes); got != "[{model both [a c]}] [{model both [a c]}]" {
+		t.Error(got)
 	}
 }
 

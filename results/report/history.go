@@ -3,6 +3,7 @@ package report
 import (
 	"fmt"
 	"io"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -25,10 +26,20 @@ func WriteHistory(w io.Writer, h *history.History, format string) error {
 	return historyFormats.write(w, h, format)
 }
 
-const historyLegend = "Speeds are geometric means over the cells; a cell that failed or is absent does not move them."
+const historyLegend = "Speeds are geometric means over a run's cells, and blank if one failed or was not reached. " +
+	"A change compares each cell with the last run that timed it."
 
 func drawHistory(s *screen, h *history.History) {
-	s.table(nightsGrid(h))
+	g := nightsGrid(h)
+	if !g.layout().fits(s.width) {
+		// The rows are in order of time anyway, and no key is shared widely enough to make a good heading.
+		for _, row := range g.rows {
+			row[startedColumn] = ""
+		}
+		g.dropEmptyColumns()
+		g.keys = 0
+	}
+	s.table(g)
 	s.say("", historyLegend)
 	for _, part := range historySections(h) {
 		s.section(&part)
@@ -64,10 +75,12 @@ func historyClosing(h *history.History) string {
 	return fmt.Sprintf("Latest: %s is %s (%d of %s qualified)", last.Run, last.Verdict, qualified, counted(len(h.Nights), "run"))
 }
 
+const startedColumn = 1
+
 func nightsGrid(h *history.History) *grid {
 	g := &grid{columns: []column{
 		{title: "run"}, {title: "started (UTC)"}, {title: "shard"}, {title: "host"}, {title: "build"}, {title: "passed", numeric: true},
-		{title: "pp t/s", numeric: true}, {title: "tg t/s", numeric: true}, {title: "verdict"},
+		{title: "pp t/s", numeric: true}, {title: "change", numeric: true}, {title: "tg t/s", numeric: true}, {title: "change", numeric: true}, {title: "verdict"},
 	}, keys: 5}
 	fleet := slices.ContainsFunc(h.Nights, func(n history.Night) bool { return n.Host != h.Nights[0].Host })
 	for _, n := range h.Nights {
@@ -84,7 +97,7 @@ func nightsGrid(h *history.History) *grid {
 		for _, b := range n.Builds {
 			g.rows = append(g.rows, []string{
 				n.Run, n.Started.UTC().Format("2006-01-02 15:04"), shard, host, b.Name, fmt.Sprintf("%d/%d", b.Passed, b.Cells),
-				optionalFigure(b.PP), optionalFigure(b.TG), string(b.Verdict) + unfinished,
+				ifKnown(b.PP, figure), ifKnown(b.PPRatio, percent), ifKnown(b.TG, figure), ifKnown(b.TGRatio, percent), string(b.Verdict) + unfinished,
 			})
 		}
 	}
@@ -92,17 +105,18 @@ func nightsGrid(h *history.History) *grid {
 	return g
 }
 
-func optionalFigure(v *float64) string {
+func ifKnown(v *float64, spell func(float64) string) string {
 	if v == nil {
 		return ""
 	}
-	return figure(*v)
+	return spell(*v)
 }
 
 func historySections(h *history.History) []section {
 	var sections []section
+	var above *history.Event
 	for _, e := range h.Events {
-		sections = append(sections, eventSection(e))
+		sections, above = append(sections, eventSection(e, above)), e
 	}
 	if len(h.Unreadable) > 0 {
 		sections = append(sections, section{"Left out, as they cannot be read:", h.Unreadable})
@@ -110,7 +124,8 @@ func historySections(h *history.History) []section {
 	return sections
 }
 
-func eventSection(e *history.Event) section {
+// eventSection does not repeat the changes of the event above it, which may be nil.
+func eventSection(e, above *history.Event) section {
 	where := "at " + e.Cells[0]
 	if len(e.Cells) > 1 {
 		where = fmt.Sprintf("in %d cells, first %s", len(e.Cells), where)
@@ -118,7 +133,11 @@ func eventSection(e *history.Event) section {
 	var s section
 	switch {
 	case e.Verdict != "":
-		s.title = fmt.Sprintf("%s: first bad run of %s: %s %s", e.Run, e.Build, e.Verdict, where)
+		what := "first bad run of"
+		if e.Warning {
+			what = "new warning for"
+		}
+		s.title = fmt.Sprintf("%s: %s %s: %s %s", e.Run, what, e.Build, e.Verdict, where)
 		s.add("%s: %s", e.Check, e.Detail)
 	default:
 		s.title = fmt.Sprintf("%s: %s of %s stepped by %s %s", e.Run, e.Check, e.Build, percent(e.Ratio), where)
@@ -134,9 +153,12 @@ func eventSection(e *history.Event) section {
 		s.add("No earlier run has a good result to compare its stack with.")
 	case len(e.Changes) == 0:
 		s.add("Nothing in the stack changed since %s.", e.Before)
-	}
-	for _, change := range spellChanges(e.Changes) {
-		s.add("Changed since %s: %s", e.Before, change)
+	case above != nil && above.Run == e.Run && above.Before == e.Before && reflect.DeepEqual(above.Changes, e.Changes):
+		s.add("The stack changed as above.")
+	default:
+		for _, change := range spellChanges(e.Changes) {
+			s.add("Changed since %s: %s", e.Before, change)
+		}
 	}
 	if e.Ended != "" {
 		s.add("Gone in %s.", e.Ended)

@@ -37,8 +37,10 @@ func writeHistoryHTML(w io.Writer, h *history.History) error {
 		page.Tone = outcomeTones[n.Verdict]
 		page.Strip = append(page.Strip, pageNight{n.Run + ": " + string(n.Verdict), page.Tone, outcomeMarks[n.Verdict]})
 	}
-	for _, e := range slices.Backward(h.Events) {
-		s, class := eventSection(e), tone(e.Verdict)
+	var above *history.Event
+	for _, e := range newestNightFirst(h.Events) {
+		s, class := eventSection(e, above), tone(e.Verdict)
+		above = e
 		switch {
 		case e.Waived != "":
 			class = "neutral"
@@ -53,7 +55,19 @@ func writeHistoryHTML(w io.Writer, h *history.History) error {
 	return writePage(w, "history.html", page)
 }
 
-// historyCharts plots each speed of each model file, with a line for each build.
+// newestNightFirst keeps each night's events in their order, with its failures first.
+func newestNightFirst(events []*history.Event) (sorted []*history.Event) {
+	for len(events) > 0 {
+		first := len(events) - 1
+		for first > 0 && events[first-1].Run == events[first].Run {
+			first--
+		}
+		sorted, events = append(sorted, events[first:]...), events[:first]
+	}
+	return sorted
+}
+
+// historyCharts plots each speed of each model file, with a line for each build and set of cells.
 func historyCharts(h *history.History, marks []chartEvent) []lineChart {
 	models := map[string]bool{}
 	for _, n := range h.Nights {
@@ -76,34 +90,49 @@ func historyCharts(h *history.History, marks []chartEvent) []lineChart {
 	return charts
 }
 
+// nightlySeries joins only means over the same cells, so that another plan does not look like a change in speed.
 func nightlySeries(h *history.History, model, metric string) []series {
+	type like struct {
+		line  string
+		timed uint64
+	}
 	var lines []series
-	index := map[string]int{}
+	index, latest, suffixes := map[like]int{}, map[string]int{}, map[int]string{}
 	for x, n := range h.Nights {
 		for _, b := range n.Builds {
-			speed := b.Models[model].PP
+			speeds := b.Models[model]
+			speed := speeds.PP
 			if metric == "tg" {
-				speed = b.Models[model].TG
+				speed = speeds.TG
 			}
-			if _, ok := index[b.Line]; !ok && speed != nil {
-				index[b.Line], lines = len(lines), append(lines, series{})
-			}
-			i, ok := index[b.Line]
-			if !ok {
+			i, begun := latest[b.Line]
+			if key := (like{b.Line, speeds.Timed}); speed != nil {
+				if _, known := index[key]; !known {
+					if begun {
+						suffixes[len(lines)] = ", cells of " + n.Run
+					}
+					index[key], lines = len(lines), append(lines, series{})
+				}
+				i, latest[b.Line] = index[key], index[key]
+				lines[i].Name = b.Name + suffixes[i]
+			} else if !begun || b.Verdict == results.Qualified {
 				continue
 			}
-			lines[i].Name = b.Name
-			p := chartPoint{X: float64(x), Label: n.Started.UTC().Format("2 Jan")}
-			if b.Verdict != results.Qualified {
-				p.Flag = string(b.Verdict)
-			}
-			if speed != nil {
-				p.Y, p.Low, p.High = *speed, *speed, *speed
-			} else if p.Failure = p.Flag; p.Failure == "" {
-				continue
-			}
-			lines[i].Points = append(lines[i].Points, p)
+			lines[i].Points = append(lines[i].Points, nightlyPoint(x, n, b.Verdict, speed))
 		}
 	}
 	return lines
+}
+
+func nightlyPoint(x int, n history.Night, verdict results.Outcome, speed *float64) chartPoint {
+	p := chartPoint{X: float64(x), Label: n.Started.UTC().Format("2 Jan")}
+	if verdict != results.Qualified {
+		p.Flag = string(verdict)
+	}
+	if speed == nil {
+		p.Failure = p.Flag
+	} else {
+		p.Y, p.Low, p.High = *speed, *speed, *speed
+	}
+	return p
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/llamaqual/llamaqual/results"
 	"github.com/llamaqual/llamaqual/results/compare"
@@ -56,6 +57,39 @@ func TestHistoryNamesTheFirstBadRunAndTheChange(t *testing.T) {
 	}
 	mustHave(t, writtenHistory(t, "html", good, bad), "wren/Q4_K_M: generation speed", `class="cross"`)
 	mustHave(t, writtenHistory(t, "json", good, bad), `"run": "tuesday", "before": "monday"`)
+}
+
+func TestHistoryTellsANightsChangesOnce(t *testing.T) {
+	good, bad := cleanRun(), failingRun()
+	good.Dir, bad.Dir, bad.Builds[1].Stack.Devices[0].Runtime = "runs/monday", "runs/tuesday", "7.2"
+	for _, format := range []string{"table", "md", "html"} {
+		if text := writtenHistory(t, format, good, bad); strings.Count(text, "Changed since monday: ROCm0 runtime") != 1 || !strings.Contains(text, "changed as above") {
+			t.Error(text)
+		}
+	}
+}
+
+func TestHistoryHasNoHeadingsAt80Columns(t *testing.T) {
+	runs := []*results.Run{cleanRun(), cleanRun(), failingRun()}
+	for i, run := range runs {
+		run.Dir, run.Started = fmt.Sprint("runs/2026-12-29-15500", i), run.Started.AddDate(0, 0, i)
+	}
+	runs[2].Finished = time.Time{}
+	text := drawn(80, drawHistory, history.Trace(runs))
+	if strings.Contains(text, "started") || strings.Count(text, "\n 2026-12-29-15500") != 6 {
+		t.Error(text)
+	}
+}
+
+func TestAChartJoinsOnlyRunsOfTheSameCells(t *testing.T) {
+	runs := []*results.Run{cleanRun(), cleanRun(), cleanRun()}
+	first := runs[1].Cells[0]
+	runs[1].Dir, runs[1].Cells[0].Key = "runs/other", "another/length"
+	var got []string
+	for _, s := range nightlySeries(history.Trace(runs), first.Model+"/"+first.Quant, "pp") {
+		got = append(got, fmt.Sprint(s.Name, " x", len(s.Points)))
+	}
+	mustHave(t, strings.Join(got, "; "), first.Build+" x2", first.Build+", cells of other x1")
 }
 
 func TestHistoryKeepsTextAsText(t *testing.T) {
