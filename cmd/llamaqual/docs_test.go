@@ -41,11 +41,11 @@ func readersFolder(t *testing.T) string {
 	plan := quick + "baseline = \"release\"\nslower = \"99%\"\n" + build(t, "release", "b9222") + build(t, "nightly", "b9222") +
 		"\n[[model]]\nbuiltin = \"probe\"\nquants = [\"F16\", \"Q8_0\"]\n" + lengths(32)
 	shell(t, dir, `set -e
-		mkdir bin builds models runs fleet; ln -s "$1" bin/llamaqual; ln -s "$2/bin/llama-server" "$2/bin/llama-quantize" bin
+		mkdir bin builds models runs nights fleet; ln -s "$1" bin/llamaqual; ln -s "$2/bin/llama-server" "$2/bin/llama-quantize" bin
 		for name in release nightly rocm vulkan b9000 b9100 b9200; do ln -s "$2" builds/$name; done; ln -s "$2" latest
 		llamaqual probe-model --out models/gemma-F16.gguf; cp models/gemma-F16.gguf models/gemma-Q4_0.gguf
 		llamaqual run "$3" --out runs/tonight; llamaqual run "$3" --shard 1/1 --out shards/tonight/1
-		for name in runs/monday runs/tuesday fleet/a fleet/b; do cp -r runs/tonight $name; done
+		for name in runs/monday runs/tuesday nights/monday fleet/a fleet/b; do cp -r runs/tonight $name; done
 		llamaqual soak --for 1s --memory 16MiB --build builds/nightly --out soaks/node1; cp -r soaks/node1 soaks/tonight
 		sed -i 's/"host": ".*"/"host": "other"/' fleet/b/manifest.json
 		llamaqual report runs/tonight --format llama-bench-md >old.md; llamaqual report runs/tonight --format llama-bench-json >new.json
@@ -74,7 +74,6 @@ var scaledDown = strings.NewReplacer(
 	" --prompt 512 --users 1,4,16", " --users 1,2", " --prompt 512 --speculation", " --speculation",
 	"llamaqual selftest ", "llamaqual selftest --dry-run ", "shards/tonight/2", "shards/another/2",
 	"-p 512 -n 128 -d 0,4096", "-p 32 -n 8 -d 0,64 -r 1 -t 1", "llamaqual init", "llamaqual init --out new.toml",
-	"shards/tonight/* --out runs/tonight", "shards/tonight/* --out merged",
 	// The runs' speeds are single samples from a busy machine, and must not decide this test.
 	"llamaqual compare ", "llamaqual compare --slower 99% ",
 )

@@ -14,7 +14,7 @@ type historyCmd struct {
 }
 
 func (historyCmd) Help() string {
-	return examples("llamaqual history runs", "llamaqual history runs --format html > history.html")
+	return examples("llamaqual history nights", "llamaqual history nights --format html > history.html")
 }
 
 func (cmd *historyCmd) Run(c console) error {

@@ -26,8 +26,8 @@ jobs:
         # The runs lie outside the workspace, which each checkout cleans.
         run: |
           {
-            echo "RUNS=$HOME/llamaqual-runs"
-            echo "RUN=$HOME/llamaqual-runs/$(date -u +%F)-$GITHUB_RUN_NUMBER.$GITHUB_RUN_ATTEMPT"
+            echo "RUNS=$HOME/llamaqual-nights"
+            echo "RUN=$HOME/llamaqual-nights/$(date -u +%F)-$GITHUB_RUN_NUMBER.$GITHUB_RUN_ATTEMPT"
             echo "TONIGHT=$GITHUB_WORKSPACE/llama.cpp/build"
           } >>"$GITHUB_ENV"
 

@@ -2,7 +2,7 @@
 # Runs one shard of a plan in each task of a Slurm job array. From a folder that every node sees:
 #
 #   sbatch --wait --gpus=1 qualify.sbatch nightly.toml shards/tonight
-#   llamaqual merge shards/tonight/* --out runs/tonight
+#   llamaqual merge shards/tonight/* --out nights/tonight
 #
 # The exit code of merge is the verdict. Give --array=1-N for another number of shards.
 # A task has its node to itself, since a neighbour would spoil its timings.
