@@ -55,7 +55,7 @@ func (c *Comparison) dropNames(points []*point) {
 	}
 }
 
-var baseWord = regexp.MustCompile(`(?i)(?:^|[^\pL])(?:before|old|base|baseline|master|main|upstream|release|stable)(?:$|[^\pL])`)
+var baseWord = regexp.MustCompile(`(?i)(?:^|[^\pL])(before|old|base|baseline|master|main|upstream|release|stable)(?:$|[^\pL])`)
 
 // likelyBase returns a point of the first column for one folder's logs or one file's tables, which come in
 // any order: after.md sorts before before.md. It is nil for inputs whose order the user chose.
@@ -76,9 +76,23 @@ func likelyBase(points []*point) *point {
 	return nil
 }
 
+// explainBaseline says why a column is first, where the user did not put it there.
+func (c *Comparison) explainBaseline(points []*point) {
+	p := likelyBase(points)
+	if p == nil || c.By != axisBuild || p.column != 0 {
+		return
+	}
+	why := "it is the first column with a speed"
+	if word := baseWord.FindStringSubmatch(p.axes[axisBuild]); word != nil {
+		why = fmt.Sprintf("its name has the word %q", word[1])
+	}
+	c.Notes = append(c.Notes, fmt.Sprintf("The baseline is %s because %s; --baseline names another.", c.Columns[0].Label, why))
+}
+
 // chooseBaseline puts the named column first.
 func (c *Comparison) chooseBaseline(name string, points []*point) error {
 	if name == "" {
+		c.explainBaseline(points)
 		return nil
 	}
 	var labels []string

@@ -63,7 +63,7 @@ type Comparison struct {
 	// Unfinished is set if some cell had not run when its run ended.
 	Unfinished bool `json:"unfinished,omitempty"`
 
-	// Notes say what was passed over in reading the inputs.
+	// Notes say what was guessed or passed over in reading the inputs.
 	Notes []string `json:"notes,omitempty"`
 
 	// betweenRuns is set where builds form the columns only because those of several runs would not pair.

@@ -12,8 +12,10 @@ import (
 type Standing struct {
 	// Rank counts from 1: by Wins, and then by OfBest.
 	Rank int `json:"rank,omitempty"`
-	// Wins counts the rows in which it is the best or ties with it, and Failed those in which it failed.
-	Wins   int `json:"wins"`
+	// Wins counts the rows in which it is the best or ties with it, out of so many Contests: those that all columns tried, if there are any.
+	Wins     int `json:"wins"`
+	Contests int `json:"contests,omitempty"`
+	// Failed counts all the rows in which it failed.
 	Failed int `json:"failed"`
 	// OfBest is the geometric mean of its speed over each row's highest, and Speed that of the speeds themselves.
 	// Both are over so many Rows, which are the same for all columns if they have any in common.
@@ -33,6 +35,8 @@ func (c *Comparison) rank() {
 
 func (e *Entry) timed() bool { return e != nil && e.Speed != nil }
 
+func (e *Entry) tried() bool { return e != nil && !e.NotRun }
+
 func (r Row) fastest() (best *results.Samples) {
 	for _, e := range r.Entries {
 		if e.timed() && (best == nil || e.Speed.Median > best.Median) {
@@ -44,7 +48,7 @@ func (r Row) fastest() (best *results.Samples) {
 
 // contested is false for a test that only one column tried, which it cannot be said to win.
 func (r Row) contested() bool {
-	return len(slices.DeleteFunc(slices.Clone(r.Entries), func(e *Entry) bool { return e == nil || e.NotRun })) > 1
+	return len(slices.DeleteFunc(slices.Clone(r.Entries), func(e *Entry) bool { return !e.tried() })) > 1
 }
 
 func (r Row) markBest() {
@@ -73,12 +77,11 @@ func Standings(rows []Row) []Standing {
 		for i, e := range row.Entries {
 			if e.Failed() {
 				standings[i].Failed++
-			} else if e != nil && e.Best {
-				standings[i].Wins++
 			}
 		}
 	}
-	average(standings, commonRows(rows))
+	countWins(standings, commonRows(rows, (*Entry).tried))
+	average(standings, commonRows(rows, (*Entry).timed))
 	for i := range standings {
 		s := &standings[i]
 		s.Rank = 1
@@ -91,9 +94,10 @@ func Standings(rows []Row) []Standing {
 	return standings
 }
 
-// commonRows are those with a speed in every column that has any, so that a column gains nothing by failing the slow tests.
+// commonRows are those in which every column with any speed takes part, so that a column gains nothing by running more tests
+// than the others, or by failing the slow ones.
 // For want of those, any contested row will do.
-func commonRows(rows []Row) []Row {
+func commonRows(rows []Row, takesPart func(*Entry) bool) []Row {
 	running := make([]bool, len(rows[0].Entries))
 	for _, row := range rows {
 		for i, e := range row.Entries {
@@ -101,12 +105,22 @@ func commonRows(rows []Row) []Row {
 		}
 	}
 	common := slices.DeleteFunc(slices.Clone(rows), func(r Row) bool {
-		return !slices.EqualFunc(r.Entries, running, func(e *Entry, runs bool) bool { return e.timed() == runs })
+		return r.fastest() == nil || !slices.EqualFunc(r.Entries, running, func(e *Entry, runs bool) bool { return !runs || takesPart(e) })
 	})
 	if len(common) > 0 {
 		return common
 	}
 	return slices.DeleteFunc(slices.Clone(rows), func(r Row) bool { return !r.contested() })
+}
+
+func countWins(standings []Standing, rows []Row) {
+	for _, row := range rows {
+		for i, e := range row.Entries {
+			if standings[i].Contests++; e != nil && e.Best {
+				standings[i].Wins++
+			}
+		}
+	}
 }
 
 func average(standings []Standing, rows []Row) {

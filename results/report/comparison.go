@@ -45,21 +45,18 @@ type view struct {
 	headline, conclusion string
 	main                 *grid
 	legend               []string
-	// ranking and stacks may be nil.
-	ranking, stacks *grid
-	sections        []*section
+	// ranking may be nil.
+	ranking  *grid
+	stacks   stackView
+	sections []*section
+	// forReading leaves the files' hashes out of a terminal, and allWell the conclusion out of Markdown, which is to be published.
+	forReading, allWell bool
 }
 
 func gateView(c *compare.Comparison) view {
+	c = withSharedNotes(c)
 	g := comparisonGrid(c)
-	return view{headline: conclusion(c), conclusion: conclusion(c), main: g, legend: legend(c, g), sections: comparisonSections(c), stacks: stackGrid(c)}
-}
-
-func stackGrid(c *compare.Comparison) *grid {
-	if len(c.Stacks) == 0 {
-		return nil
-	}
-	return differenceGrid(columnLabels(c), c.Stacks)
+	return view{headline: conclusion(c), conclusion: conclusion(c), main: g, legend: legend(c, g), sections: comparisonSections(c), stacks: newStackView(c)}
 }
 
 func drawView(s *screen, v view) {
@@ -74,10 +71,7 @@ func drawView(s *screen, v view) {
 	for _, part := range v.sections {
 		s.section(part)
 	}
-	if v.stacks != nil {
-		s.gap()
-		s.table(v.stacks)
-	}
+	v.stacks.draw(s, v.forReading)
 	s.gap()
 	s.say("", v.conclusion)
 }
@@ -92,19 +86,23 @@ func (v view) writeMarkdown(w io.Writer) error {
 		b.WriteString("\n" + v.ranking.markdown())
 	}
 	for _, s := range v.sections {
-		b.WriteString("\n" + markdown(s.title) + "\n\n")
-		for _, line := range s.lines {
-			b.WriteString("- " + markdown(line) + "\n")
-		}
+		b.WriteString(s.markdown())
 	}
-	if v.stacks != nil {
-		b.WriteString("\n" + v.stacks.markdown())
-	}
-	if v.conclusion != v.headline {
+	b.WriteString(v.stacks.markdown())
+	if v.conclusion != v.headline && !v.allWell {
 		b.WriteString("\n" + markdown(v.conclusion) + "\n")
 	}
 	_, err := io.WriteString(w, b.String())
 	return err
+}
+
+func (s *section) markdown() string {
+	var b strings.Builder
+	b.WriteString("\n" + markdown(s.title) + "\n\n")
+	for _, line := range s.lines {
+		b.WriteString("- " + markdown(line) + "\n")
+	}
+	return b.String()
 }
 
 // writeComparisonCSV writes a line for each entry, so that the header is the same for any comparison.

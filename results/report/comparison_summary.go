@@ -45,7 +45,11 @@ func comparisonSections(c *compare.Comparison) []*section {
 			unpaired.add("%s: only in %s", name, strings.Join(present, ", "))
 		}
 	}
-	return slices.DeleteFunc([]*section{slower, verdicts, failureSection(c, true), unpaired, oddSection(c)}, func(s *section) bool { return s.lines == nil })
+	return filled(slower, verdicts, failureSection(c, true), unpaired, oddSection(c))
+}
+
+func filled(sections ...*section) []*section {
+	return slices.DeleteFunc(sections, func(s *section) bool { return s.lines == nil })
 }
 
 func oddSection(c *compare.Comparison) *section {

@@ -46,8 +46,11 @@ func TestComparisonTable(t *testing.T) {
 	mustHave(t, compared(t, run, "table"), "Inconclusive: a column shares no judged cell with release.")
 }
 
+// unfolded takes out the only HTML that a comparison's Markdown has of its own.
+var unfolded = strings.NewReplacer("\n<details><summary>The hashes of 1 file differ</summary>\n", "\n", "\n</details>\n", "\n")
+
 func TestComparisonKeepsTextAsText(t *testing.T) {
-	staysTextInMarkdown(t, compared(t, hostileRun(), "md"))
+	staysTextInMarkdown(t, unfolded.Replace(compared(t, hostileRun(), "md")))
 	if strings.ContainsAny(compared(t, hostileRun(), "table"), "\x1b\x00\u202e") {
 		t.Error("the table has a control character")
 	}

@@ -107,15 +107,10 @@ func (r *sheet) settingsOf(row compare.Row) string {
 // exact gives a speed to llama-bench's two decimals, so that a reader finds the log's own figure.
 func exact(s *results.Samples) string { return strconv.FormatFloat(s.Median, 'f', 2, 64) }
 
-// failureWord says in a word or two why an entry has no speed.
+// failureWord says why an entry has no speed, in the gate's own words.
 func failureWord(e *compare.Entry) string {
-	f := results.Worst(e.Cell().Findings)
-	words := map[string]string{"load": "load failed", "unfinished": "no result", "unreadable": "unreadable"}
-	switch {
-	case e.NotRun:
+	if e.NotRun {
 		return "not run"
-	case e.Cell().Testless():
-		return cmp.Or(words[f.Check], string(e.Verdict))
 	}
 	return string(e.Verdict)
 }
@@ -129,11 +124,13 @@ func measuredChange(row compare.Row, column int) string {
 }
 
 func readingView(c *compare.Comparison) view {
+	c = withSharedNotes(c)
 	r := newSheet(c)
 	g := r.grid()
-	v := view{headline: r.headline(), conclusion: "The gate: " + conclusion(c), main: g, ranking: r.ranking(), stacks: stackGrid(c)}
+	v := view{headline: r.headline(), conclusion: conclusion(c), main: g, ranking: r.ranking(), stacks: newStackView(c), forReading: true}
+	v.allWell = !c.Regressed() && !c.Unfinished && c.Paired()
 	v.legend = slices.Concat([]string{r.legend("a star or bold type")}, r.remarks(), remarks(c, g))
-	v.sections = slices.DeleteFunc([]*section{failureSection(c, false), oddSection(c)}, func(s *section) bool { return s.lines == nil })
+	v.sections = filled(append(r.losses(), failureSection(c, false), oddSection(c))...)
 	return v
 }
 

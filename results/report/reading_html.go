@@ -17,7 +17,9 @@ import (
 type comparisonPage struct {
 	Title, Headline, Legend, Gate, Common string
 	Remarks                               []string
-	Ranking, Stacks                       *grid
+	Ranking                               *grid
+	Stacks                                stackView
+	Losses                                []pageList
 	Table                                 *readingTable
 	Tests, Quants                         []string
 	Depths                                []chartGroup
@@ -50,6 +52,11 @@ type readingCell struct {
 	Tip                   string
 }
 
+type pageList struct {
+	Title string
+	Lines []string
+}
+
 type listedFailure struct{ Anchor, Word, Tone, Title, Detail, File, LogTail string }
 
 func writeReadingHTML(w io.Writer, c *compare.Comparison) error {
@@ -60,11 +67,15 @@ func writeReadingHTML(w io.Writer, c *compare.Comparison) error {
 	// A browser takes the hash after it has dropped any carriage returns.
 	text := strings.ReplaceAll(string(script), "\r", "")
 	hash := sha256.Sum256([]byte(text))
+	c = withSharedNotes(c)
 	r := newSheet(c)
 	page := comparisonPage{
 		Title: r.title(), Headline: r.headline(), Legend: fmt.Sprintf(readingLegend, "the baseline", "a tint and bold type"), Gate: conclusion(c), Common: commonFacts(c),
-		Remarks: slices.Concat(r.remarks(), c.Notes), Ranking: r.ranking(), Stacks: stackGrid(c), Depths: r.depthCharts(),
+		Remarks: slices.Concat(r.remarks(), c.Notes), Ranking: r.ranking(), Stacks: newStackView(c), Depths: r.depthCharts(),
 		Script: template.JS(text), ScriptHash: base64.StdEncoding.EncodeToString(hash[:]),
+	}
+	for _, s := range r.losses() {
+		page.Losses = append(page.Losses, pageList{s.title, s.lines})
 	}
 	anchors := map[*results.Cell]string{}
 	for i, f := range failures(r.rows) {

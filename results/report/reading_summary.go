@@ -37,7 +37,47 @@ func (r *sheet) headline() string {
 	if len(leaders) > 1 {
 		verb = "are each"
 	}
-	return fmt.Sprintf("%s %s fastest, or tied for it, in %d of %s.", firstFew(leaders), verb, wins, counted(len(r.rows), "test"))
+	return fmt.Sprintf("%s %s fastest, or tied for it, in %d of %s.", firstFew(leaders), verb, wins, r.contests())
+}
+
+func (r *sheet) contests() string {
+	n := r.Columns[0].Contests
+	if n < len(r.rows) {
+		return "the " + counted(n, "test") + " that the ranking counts"
+	}
+	return counted(n, "test")
+}
+
+// losses names the rows behind each regression, and the losses that look as bad and are none.
+func (r *sheet) losses() []*section {
+	regressed := &section{title: "Regressions against " + r.labels[0] + ":"}
+	doubtful := &section{title: "Not counted as regressions, since with noise the loss may be within " + limit(r.Comparison) + ":"}
+	for i, label := range r.labels {
+		var sure, unsure []string
+		for _, row := range r.rows {
+			switch e := row.Entries[i]; {
+			case e.Regressed():
+				sure = append(sure, r.loss(row, e))
+			case e != nil && e.Change != nil && e.Change.Ratio < 1-r.Slower && e.Change.High >= 1-r.Slower:
+				unsure = append(unsure, r.loss(row, e))
+			}
+		}
+		if sure != nil {
+			regressed.add("%s: %s", label, firstFew(sure))
+		}
+		if unsure != nil {
+			doubtful.add("%s: %s", label, firstFew(unsure))
+		}
+	}
+	return filled(regressed, doubtful)
+}
+
+func (r *sheet) loss(row compare.Row, e *compare.Entry) string {
+	name := strings.Join(strings.Fields(modelOf(row)+" "+r.settingsOf(row)+" "+testOf(row)), " ")
+	if e.TurnedBad {
+		return fmt.Sprintf("%s (%s)", name, e.Verdict)
+	}
+	return fmt.Sprintf("%s (%s)", name, interval(e.Change))
 }
 
 func (r *sheet) ranking() *grid {
@@ -47,7 +87,7 @@ func (r *sheet) ranking() *grid {
 	}}
 	for _, i := range r.ranked() {
 		col := r.Columns[i]
-		row := []string{strconv.Itoa(col.Rank), r.labels[i], strconv.Itoa(col.Wins), strconv.Itoa(col.Failed), "", "", ""}
+		row := []string{strconv.Itoa(col.Rank), r.labels[i], fmt.Sprintf("%d of %d", col.Wins, col.Contests), strconv.Itoa(col.Failed), "", "", ""}
 		if col.Rows > 0 {
 			row[4], row[5] = fmt.Sprintf("%.1f%%", 100*col.OfBest), strconv.Itoa(col.Rows)
 		}

@@ -25,8 +25,27 @@ func TestTheReadingViewShowsWhatTheGateCannot(t *testing.T) {
 	}
 	mustHave(t, compared(t, run, "table"), "100.0 [1] 117.0 ~")
 	mustHave(t, table.String(), "ngl 10 pp512 100.00 [1] *117.00 +17.0%", "tg128 @ d512 *25.00 [1] *24.90 -0.4%", "pp8192 *700.00 crash",
-		"1 release 7 0", "2 nightly 6 6", "nightly, wren Q4_K_M pp8192, tg128 @ d8192: crash: the engine died of SIGSEGV", "The gate: Regression")
+		"1 release 7 of 12 0", "2 nightly 6 of 12 6", "nightly, wren Q4_K_M pp8192, tg128 @ d8192: crash: the engine died of SIGSEGV", "Regression: nightly")
 	mustHave(t, md.String(), "| **117.00 +17.0%** |")
+}
+
+func TestATableIsReadyToPublish(t *testing.T) {
+	run := cleanRun()
+	for i := range run.Cells {
+		run.Cells[i].Notes = []string{"no numeric check: the cell is its own reference"}
+	}
+	run.Cells[0].Notes = append(run.Cells[0].Notes, "The GPU was shared.")
+	c, err := compare.Runs([]compare.Input{{Label: "night", Run: run}}, compare.Options{})
+	var md strings.Builder
+	if err = errors.Join(err, WriteReading(&md, c, "md")); err != nil {
+		t.Fatal(err)
+	}
+	shown, folded, _ := strings.Cut(md.String(), "<details>")
+	mustHave(t, shown, "The generated text was checked, but the log-probabilities were not", `\[1\] The GPU was shared.`, "ROCm0 runtime")
+	mustHave(t, folded, "a0a0a0a0a0a0")
+	if strings.Contains(shown, "a0a0") || strings.Contains(shown, "numeric") || strings.Contains(folded, "regression") || len(c.Rows[0].Entries[1].Notes) != 1 {
+		t.Errorf("the table has more than a reader needs, or the comparison was changed:\n%s", md.String())
+	}
 }
 
 func TestTheReadingViewKeepsTextAsText(t *testing.T) {
@@ -35,7 +54,7 @@ func TestTheReadingViewKeepsTextAsText(t *testing.T) {
 	if err = errors.Join(err, WriteReading(&table, c, "table"), WriteReading(&md, c, "md")); err != nil {
 		t.Fatal(err)
 	}
-	staysTextInMarkdown(t, md.String())
+	staysTextInMarkdown(t, unfolded.Replace(md.String()))
 	if strings.ContainsAny(table.String(), "\x1b\x00\u202e") {
 		t.Error("the table has a control character")
 	}
