@@ -41,8 +41,8 @@ func triageMesa26(t *testing.T, rest string) {
 	if c := f.Culprit; c == nil || c.Op != "MUL_MAT" || c.Type != "f16" || !slices.Contains(c.Tensors, "attn_k") || !slices.Contains(c.Batches, 65) || !slices.Contains(c.PassingBatches, 64) || c.Node == "" {
 		t.Errorf("%+v", c)
 	}
-	_, noCures, _ := strings.Cut(f.Summary[2], "and not by")
-	wantText(t, noCures, "-fa off", "the CPU passes")
+	wantText(t, f.Summary[len(f.Summary)-1], "It is not cured by", "-fa off")
+	wantText(t, strings.Join(f.Summary, " "), "The CPU passes")
 	bundle = unpacked(t, f, bundle)
 	wantText(t, readIn(t, bundle, "issue.md"), "from MUL_MAT f16 on llvmpipe Mesa 26.2.3 (fixed by GGML_VK_DISABLE_COOPMAT=1)")
 	reproduce(t, 1, bundle)
@@ -123,7 +123,7 @@ func TestLongTriageOfCaseB(t *testing.T) {
 	r := runPlan(t, 0, quick+faulty(t, "cuda", "loop period=7 after=2 from=500 model=mine")+ownModel(t)+"\n[matrix]\ngen = 96\nprompt = [256, 640]\n")
 	f, _ := r.triaged(0)
 	wantShortest(t, f, 490, 510)
-	wantText(t, f.Summary[2], "look at the model file")
+	wantText(t, strings.Join(f.Summary, " "), "look at the model file")
 }
 
 func TestLongTriageOfCaseE(t *testing.T) {
@@ -133,7 +133,7 @@ func TestLongTriageOfCaseE(t *testing.T) {
 	if wantShortest(t, f, 392, 408); !slices.Equal(f.Cures, []string{"GGML_CUDA_DISABLE_FUSION=1"}) {
 		t.Errorf("%+v", f)
 	}
-	wantText(t, f.Summary[2], "build clean passes")
+	wantText(t, strings.ToLower(strings.Join(f.Summary, " ")), "build clean passes")
 	reproduce(t, 1, bundle)
 }
 

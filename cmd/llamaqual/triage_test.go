@@ -105,7 +105,7 @@ func TestTriageFindsTheOnsetAndTheCure(t *testing.T) {
 	}
 	f, bundle := found.Cells[0], filepath.Join(found.Dir, found.Cells[0].Bundle)
 	wantShortest(t, f, 490, 510)
-	if f.ID != r.cell("p600").ID || len(f.Alike) != 1 || f.Shape != "threshold" || !slices.Equal(f.Cures, []string{"NO_FUSION=1"}) || len(f.Summary) != 3 {
+	if f.ID != r.cell("p600").ID || len(f.Alike) != 1 || f.Shape != "threshold" || !slices.Equal(f.Cures, []string{"NO_FUSION=1"}) {
 		t.Errorf("%+v", f)
 	}
 	wantText(t, strings.Join(f.Summary, " "), "only past 128 tokens", "5 of 5", "NO_FUSION=1 (speed: pp")

@@ -47,7 +47,7 @@ func drawInquiry(s *screen, f *results.Fault) {
 		s.say("  ", line)
 	}
 	for _, fact := range CulpritFacts(f.Culprit) {
-		if lead := fmt.Sprintf("    %-17s ", fact[0]); fact[0] == backendTest {
+		if lead := fmt.Sprintf("    %-19s ", fact[0]); fact[0] == backendTest {
 			s.verbatim(lead + fact[1])
 		} else {
 			s.say(lead, fact[1])
@@ -112,9 +112,18 @@ func CulpritFacts(c *results.Culprit) [][2]string {
 		least = fmt.Sprint("head size ", c.Shape[0])
 	}
 	return slices.DeleteFunc([][2]string{
-		{"Operation", c.Op}, {"Tensors", strings.Join(c.Tensors, ", ")}, {"Type", c.Type}, {"Shown by", least},
-		{"Failing batches", spans(c.Batches)}, {"Passing batches", spans(c.PassingBatches)}, {"First wrong node", c.Node}, {backendTest, c.Test},
+		{"Operation", c.Op}, {"Tensors", strings.Join(c.Tensors, ", ")}, {"Type", c.Type}, {"Smallest case", least},
+		{"Failing batch sizes", failingBatches(c)}, {"Passing batch sizes", spans(c.PassingBatches)},
+		{"First wrong node", c.Node}, {backendTest, c.Test},
 	}, func(fact [2]string) bool { return fact[1] == "" })
+}
+
+// failingBatches keeps the end of the search from being read as the end of the fault.
+func failingBatches(c *results.Culprit) string {
+	if len(c.Batches) == 0 || len(c.PassingBatches) > 0 && slices.Max(c.PassingBatches) > slices.Max(c.Batches) {
+		return spans(c.Batches)
+	}
+	return spans(c.Batches) + " (no larger batch was tried)"
 }
 
 // spans writes sorted numbers as "1-33, 64".

@@ -137,8 +137,12 @@ func Slip(x *Exchange, reply engine.Reply) Symptom {
 		same++
 	}
 	from := max(0, same-12)
-	return Symptom{Check: KnownAnswer, Excerpt: Clip(got[from:]), Expected: Clip(want[from:]),
-		Detail: fmt.Sprintf("the recital goes wrong at character %d, and has %.0f%% of the passage", same+1, 100*recall(x.Answer, reply.Text))}
+	detail := fmt.Sprintf("the reply departs from the expected text at character %d", same+1)
+	// A reply with a stray character can hold all of the answer, and to say so would read as a pass.
+	if share := int(100 * recall(x.Answer, reply.Text)); share < 100 {
+		detail += fmt.Sprintf(", and has %d%% of that text", share)
+	}
+	return Symptom{Check: KnownAnswer, Excerpt: Clip(got[from:]), Expected: Clip(want[from:]), Detail: detail}
 }
 
 // Spams reports whether the part of a reply that has a known answer ends in one token, or one short piece of text, twelve times over.

@@ -55,9 +55,7 @@ func Triage(ctx context.Context, run *results.Run, options Options) (*results.Tr
 		span: options.Releases, releases: map[lineage][]triage.Candidate{}, drivers: map[*target.Build]string{}}
 	r.Host = &instance.Host{Say: options.Say}
 	r.record.Cells = triage.Faults(run, func(string) bool { return true })
-	if slices.ContainsFunc(run.Cells, func(c results.Cell) bool { return c.Verdict == results.Error }) {
-		r.warn("some cells of the run could not be judged, and are not triaged; llamaqual report says why")
-	}
+	r.warnOfUnjudged()
 	if options.Cell == "" && !slices.ContainsFunc(r.record.Cells, narrowable) {
 		return r.record, nil
 	}
@@ -81,6 +79,16 @@ func Triage(ctx context.Context, run *results.Run, options Options) (*results.Tr
 
 func (r *runner) warn(format string, args ...any) {
 	r.record.Warnings = append(r.record.Warnings, fmt.Sprintf(format, args...))
+}
+
+// warnOfUnjudged tells a cell that was never reached, which needs no looking into, from one that went wrong.
+func (r *runner) warnOfUnjudged() {
+	unjudged := slices.DeleteFunc(slices.Clone(r.run.Cells), func(c results.Cell) bool { return c.Verdict != results.Error })
+	if slices.ContainsFunc(unjudged, func(c results.Cell) bool { return !c.Pending }) {
+		r.warn("some cells of the run could not be judged, and are not triaged; llamaqual report says why")
+	} else if len(unjudged) > 0 {
+		r.warn("the run ended before %d of its %d cells", len(unjudged), len(r.run.Cells))
+	}
 }
 
 // restorePlan expands the run's plan again, with its secrets taken from the environment.
@@ -207,12 +215,14 @@ func (r *runner) investigate(ctx context.Context, f *results.Fault, n, of int, u
 }
 
 // timeLeft continues the head of a line of progress. The budget ends a fault's experiments, whatever they would take.
+// A guess is given in whole minutes, since one step, such as a sweep or a timing, can take half a minute more than was thought.
 func timeLeft(guess time.Duration, budget func() time.Duration) string {
 	const step = 5 * time.Second
-	if guess == 0 {
+	minutes := (guess + time.Minute - 1).Truncate(time.Minute)
+	if guess == 0 || minutes > budget() {
 		return fmt.Sprintf(", at most %s left", max(step, budget().Round(step)))
 	}
-	return fmt.Sprintf(", about %s left", max(step, min(guess, budget()).Round(step)))
+	return fmt.Sprintf(", about %.0f min left", minutes.Minutes())
 }
 
 func (r *runner) saveRecord() error {

@@ -149,7 +149,7 @@ func (s *subject) setup(c *target.Cell) triage.Setup {
 	setup := triage.Setup{
 		Options: c.Settings().InForce(), NGL: c.NGL, Length: s.length(), Longest: c.Length(), Image: s.request().HasImage(),
 		Resizable: w != nil && !w.Fixed, Stack: c.Build.Record.Stack, Model: c.Model.Describe(), Toggles: s.Set.Matrix.Toggles,
-		Host: s.run.Host, File: c.Model.GGUF, Timed: s.timed(), Release: s.plan.ReleaseOf(c.Build.Name),
+		Host: s.run.Host, File: c.Model.GGUF, Timed: s.timed(), Build: c.Build.Name, Release: s.plan.ReleaseOf(c.Build.Name),
 	}
 	if trusted := s.Set.Matrix.Reference; trusted != nil && trusted.Name != c.Build.Name {
 		setup.Reference = trusted.Name

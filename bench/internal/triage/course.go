@@ -73,12 +73,13 @@ func (p *pace) tried(took time.Duration) {
 }
 
 // left goes by the median, since a driver's first try at anything can take minutes. It is 0 while unknown.
+// A step that has overrun its tries is taken to need as many again.
 func (p *pace) left() time.Duration {
 	usual, err := stats.Median(p.seconds)
 	if err != nil {
 		return 0
 	}
-	return time.Duration(usual * float64(max(1, p.now)+p.later) * float64(time.Second))
+	return time.Duration(usual * float64(max(1, p.now, -p.now)+p.later) * float64(time.Second))
 }
 
 func (q *Inquiry) say(format string, args ...any) {

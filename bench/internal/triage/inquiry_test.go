@@ -178,7 +178,7 @@ func TestFindingsSurviveAnInterruption(t *testing.T) {
 		}
 		return caseE(t)
 	})
-	if !errors.Is(err, context.Canceled) || len(f.Cures) != 1 || *f.ShortestFailing != 1025 || f.Shape != "" || len(f.Summary) != 3 {
+	if !errors.Is(err, context.Canceled) || len(f.Cures) != 1 || *f.ShortestFailing != 1025 || f.Shape != "" || len(f.Summary) < 3 {
 		t.Errorf("%v: %+v", err, f)
 	}
 }

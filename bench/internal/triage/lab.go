@@ -45,8 +45,8 @@ type Setup struct {
 	// Model and File are the one that a trial runs, which for a sweep is its stand-in.
 	Model results.Model
 	File  *gguf.Model
-	// Release is the build's tag, if it is one. Host is the name of the machine that made the run.
-	Release, Host string
+	// Build is the build's name in the plan, and Release its tag, if it is one. Host is the name of the machine that made the run.
+	Build, Release, Host string
 	// Others are the plan's other builds, Reference the one of them that is trusted, and Toggles the plan's own toggles.
 	Others    []string
 	Reference string

@@ -9,7 +9,7 @@ import (
 	"github.com/llamaqual/llamaqual/results"
 )
 
-// summarize says what went wrong, when, and what it depends on.
+// summarize says what went wrong, when, and what it depends on, in a sentence for each.
 func summarize(f *results.Fault) []string {
 	what := fmt.Sprintf("The verdict was %s: %s", f.Finding.Verdict, f.Finding.Detail)
 	if len(f.Pattern) > 0 {
@@ -23,7 +23,13 @@ func summarize(f *results.Fault) []string {
 	case f.Status == results.NotTried:
 		return []string{what}
 	}
-	return []string{what, sentence(witness(f)+rate(f), lengths(f), layers(f)), sentence(cause(f), culprit(f), controls(f), firstBad(f), confirmed(f))}
+	lines := []string{what}
+	for _, clause := range []string{witness(f) + rate(f), Lengths(f), layers(f), cause(f), culprit(f), confirmed(f), controls(f), firstBad(f), noCures(f)} {
+		if clause != "" {
+			lines = append(lines, strings.ToUpper(clause[:1])+clause[1:]+".")
+		}
+	}
+	return lines
 }
 
 func witness(f *results.Fault) string {
@@ -64,11 +70,6 @@ func culprit(f *results.Fault) string {
 	return text
 }
 
-func sentence(clauses ...string) string {
-	text := strings.Join(slices.DeleteFunc(clauses, func(c string) bool { return c == "" }), "; ")
-	return strings.ToUpper(text[:1]) + text[1:] + "."
-}
-
 func rate(f *results.Fault) string {
 	if f.Finding.Verdict == results.Slower && f.Failed > 0 {
 		return "it was slower again in a fresh retest"
@@ -103,7 +104,8 @@ func longestPassingBelow(f *results.Fault) (below int) {
 	return below
 }
 
-func lengths(f *results.Fault) string {
+// Lengths says which lengths of prompt fail, or is empty if that is not known.
+func Lengths(f *results.Fault) string {
 	if f.ShortestFailing == nil {
 		return ""
 	}
@@ -139,6 +141,9 @@ func thresholdAfter(f *results.Fault, below int) string {
 			which = "that could be judged"
 		}
 	}
+	if which == "tried" && len(named(f, "length", isFailure)) == 1 {
+		return fmt.Sprintf("a threshold (%d passes; no prompt over %d was tried, and those may fail too)", below, *f.ShortestFailing)
+	}
 	return fmt.Sprintf("a threshold (%d passes, and every longer one %s fails)", below, which)
 }
 
@@ -157,15 +162,19 @@ func cause(f *results.Fault) string {
 	for _, name := range f.Cures {
 		cures = append(cures, name+price(toggleOf(f, name).Speed))
 	}
-	switch failing := named(f, "toggle", isFailure); {
-	case len(cures) > 0 && len(failing) > 0:
-		return fmt.Sprintf("it is cured by %s, and not by %s", strings.Join(cures, " or by "), strings.Join(failing, ", "))
-	case len(cures) > 0:
+	if len(cures) > 0 {
 		return "it is cured by " + strings.Join(cures, " or by ")
-	case len(failing) > 0:
+	} else if noCures(f) == "" {
+		return "no toggle has been judged"
+	}
+	return ""
+}
+
+func noCures(f *results.Fault) string {
+	if failing := named(f, "toggle", isFailure); len(failing) > 0 {
 		return "it is not cured by " + strings.Join(failing, ", ")
 	}
-	return "no toggle has been judged"
+	return ""
 }
 
 func price(speed map[string]float64) string {

@@ -82,10 +82,11 @@ func TestAThresholdClaimsOnlyTheLengthsThatWereJudged(t *testing.T) {
 		all[i].Kind = "length"
 	}
 	for want, experiments := range map[string][]results.Experiment{
-		"(99 passes, and every longer one tried fails)":                all[:2],
-		"(99 passes, and every longer one that could be judged fails)": all,
+		"(99 passes; no prompt over 101 was tried, and those may fail too)": all[:2],
+		"(99 passes, and every longer one tried fails)":                     append(all[:2:2], results.Experiment{Kind: "length", Name: "200", Verdict: results.Corrupt}),
+		"(99 passes, and every longer one that could be judged fails)":      all,
 	} {
-		if got := lengths(&results.Fault{ShortestFailing: new(101), Shape: threshold, Experiments: experiments}); !strings.HasSuffix(got, want) {
+		if got := Lengths(&results.Fault{ShortestFailing: new(101), Shape: threshold, Experiments: experiments}); !strings.HasSuffix(got, want) {
 			t.Errorf("got %q, want %q", got, want)
 		}
 	}

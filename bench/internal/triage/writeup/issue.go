@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -17,6 +18,8 @@ import (
 // An issue is a bug report that is all data.
 type issue struct {
 	Title, Command, Output, Log string
+	// Story says what was asked and what came of it. It holds nothing but llamaqual's own words.
+	Story string
 	// Facts and Tried are the rows of two tables.
 	Facts []fact
 	Tried []report.Tried
@@ -39,7 +42,7 @@ const logLines = 20
 
 func (b *Bundle) issue(e *triage.Exhibit, s script, clean func(string) string) issue {
 	f := b.Fault
-	i := issue{Title: b.title(e), Command: command(e, s, clean), Output: output(e, s.sign), Tried: report.WhatWasTried(f),
+	i := issue{Title: b.title(e), Command: command(e, s, clean), Output: output(e, s.sign), Story: story(e), Tried: tried(f),
 		Commits: f.Commits, Archive: b.Name + ".zip", HasCure: s.Cure != "", Unfinished: b.unfinished, Tells: s.sign != sign{} && !s.Slow}
 	i.Facts = slices.DeleteFunc(slices.Concat(b.findings(e), b.stack(e, s)), func(f fact) bool { return strings.TrimSpace(f.Value) == "" })
 	if s.Dies {
@@ -94,9 +97,13 @@ func (b *Bundle) title(e *triage.Exhibit) string {
 // Packaged builds state smaller numbers of their own.
 const leastRelease = 1000
 
+var releaseTag = regexp.MustCompile(`^b\d{4,}$`)
+
 func release(s triage.Setup) string {
 	if n := triage.StatedNumber(s.Stack.Version); s.Release == "" && n >= leastRelease {
 		return "b" + strconv.Itoa(n)
+	} else if s.Release == "" && releaseTag.MatchString(s.Build) {
+		return s.Build
 	}
 	return s.Release
 }
@@ -121,23 +128,21 @@ func used(e *triage.Exhibit) (all []results.Device) {
 
 func (b *Bundle) findings(e *triage.Exhibit) []fact {
 	f := b.Fault
-	facts := []fact{{"Symptom", e.Finding.Detail}, {"Last good", f.LastGood}, {"First bad", f.FirstBad}, {"Culprit", f.NoCulprit}}
+	facts := []fact{{"Symptom", symptom(e.Finding)}, {"Last good", f.LastGood}, {"First bad", f.FirstBad}, {"No single operation", f.NoCulprit}}
 	for _, row := range report.CulpritFacts(f.Culprit) {
 		facts = append(facts, fact{row[0], row[1]})
 	}
-	facts = append(facts, fact{"Cure", cmp.Or(strings.Join(f.Cures, "; or "), "none found")})
+	facts = append(facts, fact{"Workaround", cmp.Or(strings.Join(f.Cures, "; or "), "none found")})
 	if f.Finding.Verdict != results.Slower {
-		facts = append(facts, fact{"Rate", fmt.Sprintf("%d of %d fresh processes", f.Failed, f.Tried)})
+		facts = append(facts, fact{"Failed in", fmt.Sprintf("%d of %d fresh processes", f.Failed, f.Tried)})
 	}
-	if f.ShortestFailing != nil {
-		facts = append(facts, fact{"Shortest prompt", strconv.Itoa(*f.ShortestFailing) + " tokens"})
-	}
-	return facts
+	return append(facts, fact{"Prompt length", triage.Lengths(f)})
 }
 
 func (b *Bundle) stack(e *triage.Exhibit, s script) []fact {
 	stack, m := e.Setup.Stack, e.Setup.Model
-	facts := []fact{{"Build", fmt.Sprintf("%s version %s, built with %s", e.Setup.Release, stack.Version, stack.Compiler)}}
+	name := strings.Join(slices.Compact([]string{e.Setup.Build, cmp.Or(e.Setup.Release, e.Setup.Build)}), ", release ")
+	facts := []fact{{"Build", fmt.Sprintf("%s, version %s, built with %s", name, stack.Version, stack.Compiler)}}
 	for _, d := range used(e) {
 		facts = append(facts, fact{"GPU", d.Name + ": " + d.Description + " " + d.Arch}, fact{"Driver", d.Driver + " " + d.Runtime})
 	}

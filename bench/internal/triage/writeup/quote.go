@@ -2,6 +2,7 @@ package writeup
 
 import (
 	"os"
+	"path/filepath"
 	"regexp"
 	"strings"
 
@@ -11,10 +12,18 @@ import (
 	"github.com/llamaqual/llamaqual/results/report"
 )
 
+// ownHome is empty if the user has no folder of their own.
+func ownHome() string {
+	if home, err := os.UserHomeDir(); err == nil && len(home) > 1 {
+		return filepath.Clean(home)
+	}
+	return ""
+}
+
 // aroundHome splits text at the home folder, which a script takes from its own user.
 func aroundHome(text string) []string {
-	home, err := os.UserHomeDir()
-	if err != nil || len(home) < 2 {
+	home := ownHome()
+	if home == "" {
 		return []string{text}
 	}
 	const mark = "\x00" // No argument or variable can hold it.
@@ -73,7 +82,41 @@ func plainLines(text string) string {
 	return report.PlainLines(strings.ReplaceAll(text, "\r\n", "\n"))
 }
 
-var anyHome = regexp.MustCompile(`(?i)(/home/|/Users/|[a-z]:\\Users\\)[^/\\\s'"]+`)
+const (
+	// pathStart is what may stand before an absolute path: no part of a longer one, unless it is a scheme, a flag, an escape or a colour.
+	pathStart = `^|[^\pL\pN_./\\~-]|://|(?:^|\s)-[a-zA-Z]|\\[nt]|\x1b\[[\d;]*m`
+	// homesFolder is where systems keep their users' folders, also as seen from a container or from WSL.
+	homesFolder = `(?i:(?:/run/host)?(?:/var|/usr|/export)?/home/|(?:/mnt/[a-z]|/cygdrive/[a-z]|/[a-z]|/System/Volumes/Data)?/Users/|[a-z]:\\+Users\\+)`
+	nameLetter  = `[^/\\\s'":;,)\]]`
+)
+
+var someonesHome = regexp.MustCompile(`^` + homesFolder + nameLetter)
+
+// replaceHomes replaces each home folder that starts a path, be it this user's or another's.
+func replaceHomes(text, with string) string {
+	own, starts := ownHome(), homesFolder
+	if own != "" {
+		starts = regexp.QuoteMeta(own) + "|" + starts
+	}
+	home := regexp.MustCompile(`(` + pathStart + `)((?:` + starts + `)` + nameLetter + `*)`)
+	var b strings.Builder
+	done := 0
+	for _, at := range home.FindAllStringSubmatchIndex(text, -1) {
+		if folder := text[at[4]:at[5]]; strings.TrimRight(folder, ".") == own || someonesHome.MatchString(folder) {
+			b.WriteString(text[done:at[4]] + with)
+			done = at[5]
+		}
+	}
+	return b.String() + text[done:]
+}
+
+// withoutUser takes this user's name out of a path that only holds the home folder, such as a backup's.
+func withoutUser(text string) string {
+	if parent, _ := filepath.Split(ownHome()); len(parent) > 1 {
+		return strings.Join(aroundHome(text), parent+"[user]")
+	}
+	return text
+}
 
 // newScrubber returns a function that takes the cache's folder, home folders, this machine's name and the given one out of a text.
 func newScrubber(host string) func(string) string {
@@ -89,7 +132,7 @@ func newScrubber(host string) func(string) string {
 		if dir, err := cache.Dir(); err == nil {
 			text = strings.ReplaceAll(text, dir, "[cache]")
 		}
-		if text = anyHome.ReplaceAllString(strings.Join(aroundHome(text), "~"), "~"); names == nil {
+		if text = withoutUser(replaceHomes(text, "~")); names == nil {
 			return text
 		}
 		return hosts.ReplaceAllString(text, "[host]")

@@ -1,6 +1,7 @@
 package writeup
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"os"
@@ -45,7 +46,7 @@ type variable struct {
 	IsPath      bool
 }
 
-// newScript adds the requests to files. A script that is to be posted names nothing in the cache.
+// newScript adds the requests to files. A script that is to be posted names nothing in the cache, and nobody's home folder.
 func newScript(e *triage.Exhibit, posted bool, files map[string][]byte) (s script, err error) {
 	r, verdict := e.Recipe, e.Finding.Verdict
 	locate := func(name, path string) file {
@@ -74,8 +75,30 @@ func newScript(e *triage.Exhibit, posted bool, files map[string][]byte) (s scrip
 		// The plan's timeout is for silence, and curl's for the whole request.
 		s.Seconds = max(s.Seconds, 3600)
 	}
+	if posted {
+		s.moveHome()
+	}
 	s.Steps, err = posts(r, files)
 	return s, err
+}
+
+// moveHome puts what lies in another user's home folder into this user's, which the scripts spell as $HOME.
+func (s *script) moveHome() {
+	move := func(text *string) { *text = replaceHomes(*text, cmp.Or(ownHome(), "~")) }
+	for _, f := range []*file{&s.Server, &s.Model, &s.MMProj} {
+		move(&f.Path)
+	}
+	for _, words := range [][]string{s.Wrapper, s.Faulty.Args, s.Cured.Args} {
+		for i := range words {
+			move(&words[i])
+		}
+	}
+	for _, env := range [][]variable{s.Faulty.Env, s.Cured.Env} {
+		for i := range env {
+			move(&env[i].Value)
+		}
+	}
+	s.Cure = replaceHomes(s.Cure, "~")
 }
 
 // modelName is the file's own, unless the cache has named it by a hash.
