@@ -82,7 +82,7 @@ var benchSections = []struct {
 	{"llamaqual's own", []benchFlag{
 		{"--build", "<[name=]path>", "folder, archive, URL, latest, bNNNN, ollama or lmstudio; repeatable (default: from PATH)", func(l *benchLine, build string) error { l.plan.AddBuild(build); return nil }},
 		{"--out", "<folder>", "where to store the run", func(l *benchLine, dir string) error { l.options.Out = dir; return nil }},
-		{"--baseline", "<build|run>", "whose speed the others are held to", standard("baseline", func(p *Plan) *string { return &p.Baseline })},
+		{"--baseline", "<build|run>", "whose speed the others are compared with", standard("baseline", func(p *Plan) *string { return &p.Baseline })},
 		{"--reference", "<build|run>", "whose output is trusted (default: the baseline, else the CPU)", standard("reference", func(p *Plan) *string { return &p.Reference })},
 		{"--reference-budget", "<time>", "the reference's time for each model (default: 2m)", rule("reference_budget", func(p *Plan) *any { return &p.ReferenceBudget }, parseDuration)},
 		{"--slower", "<percent>", "the loss of speed that rejects (default: 5%)", rule("slower", func(p *Plan) *any { return &p.Slower }, ParsePercent)},

@@ -49,7 +49,7 @@ type axisFlags struct {
 type ruleFlags struct {
 	Reference            string   `placeholder:"BUILD|RUN" help:"Whose output is trusted, or none (default: the baseline, else each build on the CPU)."`
 	ReferenceBudget      string   `placeholder:"TIME" help:"The reference's time for each model file (default 15m)."`
-	Baseline             string   `placeholder:"BUILD|RUN" help:"Whose speed the others are held to."`
+	Baseline             string   `placeholder:"BUILD|RUN" help:"Whose speed the others are compared with."`
 	Repetitions          string   `short:"r" placeholder:"N" help:"Timed requests in each cell (default 5)."`
 	Precision            string   `placeholder:"N%" help:"Stop repeating once the 95% interval is this narrow."`
 	Timeout              string   `placeholder:"TIME" help:"The longest silence that is no hang (default 5m)."`
