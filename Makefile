@@ -54,7 +54,7 @@ test-podman: test-tools ## Run a build from an image, in real podman
 test-wine: ## Run the Windows program under Wine (needs wine and mingw-w64)
 	$(GO_TEST) -tags wine -run Wine ./cmd/llamaqual
 
-bench: test-tools test-models ## Measure speed and wall time beside llama-bench and llama-batched-bench; run nothing else meanwhile
+bench: test-tools test-models ## Measure speed and wall time beside llama-bench and llama-batched-bench, and a first selftest; run nothing else meanwhile
 	$(GO_TEST) -timeout 4h -tags real -run '^$$' -bench Versus -benchtime $(or $(ROUNDS),4)x ./cmd/llamaqual
 
 fuzz: test-tools ## Fuzz each parser for FUZZTIME (default 30s)

@@ -75,8 +75,8 @@ func TestADepthSweepReadsEachTokenAtMostOnce(t *testing.T) {
 		n, _ := strconv.Atoi(string(m[1]))
 		read += n
 	}
-	// Most of the last prompt at 512 is part of the next depth. Each of the four cells may read a lead-in and a few tokens more.
-	if due := 1024 + 2*3*256 - 200; read < due-56 || read > due+4*40 {
+	// Most of the last prompt at 512 is part of the next depth. Each pp test may read a lead-in more, and each tg test a batch.
+	if due := 1024 + 2*3*256 - 200; read < due-56 || read > due+2*(40+75) {
 		t.Errorf("the engine read %d prompt tokens, of which %d were due", read, due)
 	}
 }

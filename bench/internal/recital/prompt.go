@@ -188,15 +188,15 @@ func (b *Book) Document(ctx context.Context, t Tokenizer, s Spec) (doc Document,
 	return doc, nil
 }
 
-// largeBatch is past the tile of 64, below which a known fault does not show.
-const largeBatch = 65
+// LargeBatch is past the tile of 64, below which a known fault does not show.
+const LargeBatch = 65
 
 // Ragged returns an odd length just under n whose last micro-batch is
 // large. Round lengths, and small remainders, take other kernels
 // and have been seen to hide faults.
 func Ragged(n, ubatch int) int {
 	odd := (n - 2) | 1
-	if odd > ubatch && odd%ubatch < min(ubatch/2, largeBatch) {
+	if odd > ubatch && odd%ubatch < min(ubatch/2, LargeBatch) {
 		odd = (odd - odd%ubatch - 2) | 1
 	}
 	return max(1, odd)

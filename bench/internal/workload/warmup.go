@@ -27,9 +27,12 @@ func (a asker) raggedSpec() (spec recital.Spec, primed int) {
 	c := a.cell.Spec
 	length := raggedLength(a.Settings, a.cell.Length()-c.Depth)
 	switch {
+	case c.Prompt == 0 && a.cell.Timing() == 0:
+		return leadIn(a.cell), c.Depth
 	case c.Prompt == 0:
+		// The end of the depth makes the batch a large one. A small one can take the CPU as long as generating its tokens would.
 		spec = leadIn(a.cell)
-		return spec, spec.Depth
+		return spec, max(0, spec.Depth+spec.Length-recital.LargeBatch)
 	case a.cell.Set.Profile.Brief && c.Depth >= length && length > matrix.LeadIn:
 		// The end of the depth prefix has to be read anyway, so it makes up most of the ragged batch.
 		return cueAt(c.Depth), c.Depth + matrix.LeadIn - length
