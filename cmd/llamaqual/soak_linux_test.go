@@ -47,7 +47,7 @@ func startSoak(t *testing.T, length, memory string, envs ...map[string]string) *
 			s.lines <- lines.Text()
 		}
 	}()
-	if s.await(", pass ", 5*time.Minute) == "" {
+	if s.await("weights checked", 5*time.Minute) == "" {
 		t.Fatal("the soak never got going")
 	}
 	return s

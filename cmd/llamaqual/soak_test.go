@@ -61,7 +61,7 @@ func TestASoakRefusesWhatItCannotDo(t *testing.T) {
 	t.Parallel()
 	for flags, message := range map[string]string{
 		"--memory 900TiB": "does not fit", "--memory 101%": "--memory cannot be", "--memory 1MiB": "at least 16MiB", "--for 10": "with its unit",
-		"--max-temperature 80": "can read no temperature sensor", "--max-temperature 0": "from 1 to 150",
+		"--max-temperature 80": "needs a sensor", "--max-temperature 0": "from 1 to 150",
 	} {
 		args, dir := soakArgs(t, build(t, "cpu", "b9222"), "1s", strings.Fields(flags)...)
 		wantText(t, llamaqual(t, 2, args...).stderr, message)

@@ -46,6 +46,7 @@ func sharedSentence(note string, figures []*compare.Entry) string {
 	if !unnumbered || doubted || !hasText {
 		return "For every figure: " + strings.TrimSuffix(note, ".") + "."
 	}
+	// Runs stored by earlier releases say it in these words.
 	if why == "the cell is its own reference" {
 		why = "there was no separate reference to compare them with"
 	}

@@ -26,7 +26,7 @@ func clock(seconds float64) string {
 // SoakStatus says in one line how a soak stands.
 func SoakStatus(c *results.Cell) string {
 	s := c.Soak
-	parts := []string{fmt.Sprintf("%s: %s of %s", c.Build, clock(s.Seconds), clock(s.Planned)), counted(len(s.Faults), "fault"), fmt.Sprintf("weights checked %d times", s.Passes)}
+	parts := []string{fmt.Sprintf("%s: %s of %s", c.Build, clock(s.Seconds), clock(s.Planned)), counted(len(s.Faults), "fault"), "weights checked " + counted(s.Passes, "time")}
 	if s.Passes == 0 {
 		parts[2] = "taking its first answers, which may run past the time"
 	}

@@ -102,7 +102,7 @@ func exempt(c *target.Cell) string {
 	case s.absent(c):
 		return judge.NoReference
 	case s.build == c.Build && !drafts && c.Spec.Users() == 1 && maps.Equal(s.numeric(), c.Build.NumericSettings(c.Settings())):
-		return "the cell is its own reference"
+		return "the reference is this same build, with the same settings"
 	case c.Set.Profile.Brief && c.Set.Matrix.Reference == nil:
 		return "no --reference was named"
 	}
