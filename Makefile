@@ -26,8 +26,10 @@ demo-fault: build ## Catch a real fault: build 9222 on Mesa 26
 picture: build ## Redraw the README's picture from a real run
 	@.ci/picture
 
+# Outside cmd, only the tests of bench take long, and they mostly sleep, so the others can run beside them.
 test: test-tools ## Run the tests on real engines
-	$(GO_TEST) -timeout 30m ./...
+	$(GO_TEST) -p 2 $$(go list ./... | grep -v '/cmd/llamaqual$$')
+	$(GO_TEST) -timeout 30m ./cmd/llamaqual
 
 test-real: test-tools test-models ## Run the tests that need trained models
 	$(GO_TEST) -timeout 1h -tags real -run ^TestReal ./...

@@ -113,6 +113,10 @@ func TestLongABuildIsNeverSlowerThanItself(t *testing.T) {
 	}
 }
 
+func TestLongARetestWaitsUntilTheCardIsAsHot(t *testing.T) {
+	wantSlowerOnceUsed(t, "uptime=1")
+}
+
 func TestLongSlowerPromptsAreCaught(t *testing.T) {
 	if counts := raceOutcomes(t, faulty(t, "new", "slow percent=25 path=prompt"), 10); counts["pp"] < 9 || counts["tg"] > 0 {
 		t.Error("want pp in nine runs or more, and tg in none")

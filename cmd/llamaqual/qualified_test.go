@@ -75,20 +75,21 @@ func TestPlacementHoldsForEveryProcess(t *testing.T) {
 	runPlan(t, 1, plan, "--allow-software").want(results.Fallback, "in a retest's process", "retested")
 }
 
-// Each decode call sleeps, so that the speeds do not depend on how busy the machine is.
 func TestARetestCarriesTheLoadThatShowedTheLoss(t *testing.T) {
 	t.Parallel()
+	wantSlowerOnceUsed(t, "request=7")
+}
+
+// wantSlowerOnceUsed tries a build that slows down from the given onset.
+// Each decode call sleeps, so that the speeds do not depend on how busy the machine is.
+func wantSlowerOnceUsed(t *testing.T, onset string) {
+	t.Helper()
 	// Only the last cell is sure to be timed late enough, as each cell before it makes 14 decode calls or more.
 	// A fresh process for it alone would be done before that.
 	const rest = "\n[matrix]\ngen = 0\nprompt = [32, 34, 38]\n[[exclude]]\nbuild = \"old\"\nprompt = \"<38\"\n"
 	const top = "baseline = \"old\"\nslower = \"50%\"\nrepetitions = 2\nworkloads = []\nreference_budget = \"0s\"\n"
-	for name, fault := range map[string]string{"hot": "uptime=1", "worn": "request=7"} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			plan := top + faulty(t, "old", "slow ms=1 path=prompt always=40") + faulty(t, name, "slow ms=200 path=prompt always=40 "+fault) + rest
-			runPlan(t, 1, plan).want(results.Slower, "pp", name, "p38")
-		})
-	}
+	plan := top + faulty(t, "old", "slow ms=1 path=prompt always=40") + faulty(t, "used", "slow ms=200 path=prompt always=40 "+onset) + rest
+	runPlan(t, 1, plan).want(results.Slower, "pp", "used", "p38")
 }
 
 func TestACorruptBuildsSpeedIsNotRetested(t *testing.T) {
