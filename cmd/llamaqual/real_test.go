@@ -47,6 +47,18 @@ func TestRealModelShowsAFluentFault(t *testing.T) {
 	r.want(results.Corrupt, "the reference has no such fault", "p384")
 }
 
+// A tg test knows only the first tokens of its answer, and these faults begin long after them.
+func TestRealModelShowsAFaultPastTheKnownAnswer(t *testing.T) {
+	for fault, cause := range map[string]string{"spam token=300 from=60": "repeats one token", "nan from=90": "finds token 59 unlikely"} {
+		t.Run(fault, func(t *testing.T) {
+			t.Parallel()
+			o := llamaqual(t, 1, "bench", "--build", "bad="+faultyFolder(t, fault+" path=gen model=smollm2"), "--build", "good="+enginetest.Build(t, "b9222"),
+				"--reference", "good", "-m", enginetest.TrainedModel(t), "-t", "1", "-p", "0", "-r", "1")
+			wantText(t, o.stderr, "bad is rejected", cause, "good is qualified")
+		})
+	}
+}
+
 func TestRealVisionModel(t *testing.T) {
 	t.Parallel()
 	model, projector := enginetest.VisionModel(t)

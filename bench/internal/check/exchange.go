@@ -105,9 +105,9 @@ func HasAllTokens(reply *engine.Reply) bool {
 // Visible reports whether the reply is wrong on its face, and not merely another answer.
 func (x *Exchange) Visible() bool { return Visible(x.Symptoms) }
 
-// Slipped reports whether the reply has enough of its answer to show no symptom, yet is not that answer. An open one always has.
+// Slipped reports whether the reply shows no symptom, yet is not its answer, or derails after it. An open one always has.
 func (x *Exchange) Slipped() bool {
-	return x.Reply != nil && len(x.Symptoms) == 0 && (x.Open || x.Answer != "" && !isRight(x, *x.Reply))
+	return x.Reply != nil && len(x.Symptoms) == 0 && (x.Open || x.Answer != "" && !isRight(x, *x.Reply) || x.Derailed())
 }
 
 // RightTokens returns how many of the reply's first tokens are known to be those of the answer.

@@ -130,6 +130,8 @@ func missed(x *Exchange, reply engine.Reply) []Symptom {
 func Slip(x *Exchange, reply engine.Reply) Symptom {
 	if x.Open {
 		return Symptom{Check: "unlikely-token", Excerpt: Clip(reply.Text), Detail: "the text has a token that the model would not choose"}
+	} else if s := derailment(x, reply); s != nil && isRight(x, reply) {
+		return *s
 	}
 	got, want := strings.TrimSpace(reply.Text), strings.TrimSpace(x.Answer)
 	same := 0

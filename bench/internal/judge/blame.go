@@ -12,8 +12,10 @@ import (
 const (
 	// NoReference is the excuse where there is none to ask.
 	NoReference = "there is no reference"
-	notYet      = "the reference has not been asked"
-	badOnBoth   = "; the reference's output is bad too (%s), so look at the model file or the engine version"
+	// Unnamed is the excuse where the build's CPU could be asked, and is spared all but what looks wrong.
+	Unnamed   = "no --reference was named"
+	notYet    = "the reference has not been asked"
+	badOnBoth = "; the reference's output is bad too (%s), so look at the model file or the engine version"
 )
 
 // A ruling is what is wrong with one exchange, and who is to blame.
@@ -119,8 +121,8 @@ func convict(x *check.Exchange, verdict results.Verdict, format string, args ...
 	var seen check.Symptom
 	if len(x.Symptoms) > 0 {
 		seen = x.Symptoms[0]
-	} else {
-		seen = check.Slip(x, *x.Reply)
+	} else if seen = check.Slip(x, *x.Reply); seen.Expected == "" && x.Derailed() {
+		seen.Expected = check.Ending(x.Opinion.Reply.Text)
 	}
 	f := during(results.Finding{Check: seen.Check, Verdict: verdict, Detail: seen.Detail, Excerpt: seen.Excerpt,
 		Reference: cmp.Or(seen.Expected, check.Clip(x.Answer))}, x.Name, x.Length)

@@ -33,6 +33,10 @@ func (h *hearing) weighText() {
 	if i := slices.IndexFunc(h.Exchanges, unweighedSlip); i >= 0 {
 		h.note("a slip in a recital was not weighed, as %s", h.Exchanges[i].Unasked)
 	}
+	if i := slices.IndexFunc(h.Exchanges, unweighedDerailment); i >= 0 && h.Exempt != "" {
+		x := h.Exchanges[i]
+		h.note("%s, as a healthy model's may; name a build that you trust as --reference to have that weighed", check.Slip(x, *x.Reply).Detail)
+	}
 	if i := slices.IndexFunc(h.Exchanges, unweighedThinking); i >= 0 {
 		h.note("the model spent its %s reply on thinking, so that was checked only for garbage", h.Exchanges[i].Name)
 	}
@@ -46,6 +50,10 @@ func mostlyRecitesUnaided(e *evidence.Cell) bool {
 
 func unweighedSlip(x *check.Exchange) bool {
 	return x.Slipped() && x.Unasked != "" && !x.RanOutThinking(*x.Reply)
+}
+
+func unweighedDerailment(x *check.Exchange) bool {
+	return x.Slipped() && x.Derailed() && x.Opinion == nil && x.Unasked == ""
 }
 
 func unweighedThinking(x *check.Exchange) bool {
@@ -95,7 +103,8 @@ func Doubts(e *evidence.Cell) []*check.Exchange {
 	}
 	doubts := slices.DeleteFunc(slices.Clone(e.Exchanges), func(x *check.Exchange) bool {
 		wanted := rule(x).open || (comparesImage(e, x) || hasVectors(x)) && x.Opinion == nil
-		return !wanted || x.Unasked != "" || len(x.Symptoms) == 0 && e.Exempt != ""
+		spared := len(x.Symptoms) == 0 && e.Exempt != "" && (e.Exempt != Unnamed || !x.Derailed())
+		return !wanted || x.Unasked != "" || spared
 	})
 	weight := func(x *check.Exchange) int {
 		if x.Visible() {

@@ -104,7 +104,7 @@ func exempt(c *target.Cell) string {
 	case s.build == c.Build && !drafts && c.Spec.Users() == 1 && maps.Equal(s.numeric(), c.Build.NumericSettings(c.Settings())):
 		return "the reference is this same build, with the same settings"
 	case c.Set.Profile.Brief && c.Set.Matrix.Reference == nil:
-		return "no --reference was named"
+		return judge.Unnamed
 	}
 	return ""
 }
