@@ -42,7 +42,10 @@ func triageMesa26(t *testing.T, rest string) {
 		t.Errorf("%+v", c)
 	}
 	wantText(t, f.Summary[len(f.Summary)-1], "It is not cured by", "-fa off")
-	wantText(t, strings.Join(f.Summary, " "), "The CPU passes")
+	// Drift is measured from the CPU, which cannot then be its own control.
+	if said := strings.Contains(strings.Join(f.Summary, " "), "The CPU passes"); said != (f.Finding.Verdict == results.Corrupt) {
+		t.Errorf("%q", f.Summary)
+	}
 	bundle = unpacked(t, f, bundle)
 	wantText(t, readIn(t, bundle, "issue.md"), "from MUL_MAT f16 on llvmpipe Mesa 26.2.3 (fixed by GGML_VK_DISABLE_COOPMAT=1)")
 	reproduce(t, 1, bundle)

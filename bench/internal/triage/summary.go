@@ -2,6 +2,7 @@ package triage
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -181,7 +182,7 @@ func price(speed map[string]float64) string {
 	var parts []string
 	for _, metric := range []string{"pp", "tg"} {
 		if ratio, known := speed[metric]; known {
-			parts = append(parts, fmt.Sprintf("%s %+.0f%%", metric, 100*(ratio-1)))
+			parts = append(parts, fmt.Sprintf("%s %+d%%", metric, int(math.Round(100*(ratio-1)))))
 		}
 	}
 	if parts == nil {
