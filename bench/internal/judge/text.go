@@ -35,7 +35,7 @@ func (h *hearing) weighText() {
 	}
 	if i := slices.IndexFunc(h.Exchanges, unweighedDerailment); i >= 0 && h.Exempt != "" {
 		x := h.Exchanges[i]
-		h.note("%s, as a healthy model's may; name a build that you trust as --reference to have that weighed", check.Slip(x, *x.Reply).Detail)
+		h.note("%s, as a healthy model's may; only another build, given as --reference, can tell", check.Slip(x, *x.Reply).Detail)
 	}
 	if i := slices.IndexFunc(h.Exchanges, unweighedThinking); i >= 0 {
 		h.note("the model spent its %s reply on thinking, so that was checked only for garbage", h.Exchanges[i].Name)
